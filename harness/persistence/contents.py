@@ -1,0 +1,54 @@
+"""From a file's bytes to its text, remembering which part of it a checksum vouches for."""
+
+import re
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.persistence import frames, limits
+from harness.persistence.as_saved import to_utf8
+from harness.persistence.errors import CorruptLogError, NotALogError, TooLargeError
+
+# A line ends at the byte 0x0A and nowhere else. Blank lines are passed over.
+LINE = re.compile(rb"[^ \t\r\n][^\n]*")
+
+
+@dataclass(frozen=True)
+class Contents:
+    raw: bytes  # the file
+    text: bytes  # its lines, in UTF-8
+    compressed: bool
+    resaved: bool  # dsh could not read it as it stands: another encoding, or other frames
+    framed: int = 0  # bytes of `raw` in whole frames
+    sealed: int = 0  # bytes of `text` in those frames; no crash can explain a fault there
+
+    def line_number(self, offset: int) -> int:
+        return self.text.count(b"\n", 0, offset) + 1
+
+
+def read_contents(path: Path) -> Contents:
+    raw = _read_bytes(path)
+    if not raw.startswith(frames.MAGIC):
+        text = to_utf8(raw)
+        return Contents(raw, text, compressed=False, resaved=text != raw)
+    whole, torn, framed = frames.split_frames(raw)
+    if not whole:
+        raise CorruptLogError("the file ends inside frame 1, which holds the header")
+    stored = b"".join([*whole, torn])
+    text = to_utf8(stored)
+    resaved = text != stored or whole[0].find(b"\n") != len(whole[0]) - 1
+    # A plain log that somebody compressed keeps the tail that it had, so its frame seals nothing.
+    sealed = 0 if resaved and len(whole) == 1 else len(text) - len(torn)
+    return Contents(raw, text, compressed=True, resaved=resaved, framed=framed, sealed=sealed)
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise NotALogError("this is a folder, not a file" if path.is_dir() else "this is not a file")
+        if status.st_size > limits.MAX_LOG_BYTES:
+            raise TooLargeError(f"the file is over the limit of {limits.MAX_LOG_BYTES // limits.MIB} MiB")
+        return path.read_bytes()
+    except OSError as error:
+        raise NotALogError(f"it cannot be read: {error.strerror}") from error

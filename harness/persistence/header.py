@@ -1,0 +1,50 @@
+"""Line 1 of a log: which format the rest is in, and whose session it is."""
+
+from collections.abc import Collection
+from typing import Any
+
+from harness.persistence.errors import CorruptLogError, NewerFormatError, NotALogError, OlderFormatError
+from harness.persistence.lines import check_length, decode_line
+from harness.session import Header, InvalidEventError
+
+FORMAT_VERSION = 0
+
+
+def assert_version(version: float) -> None:
+    """Refuse another format, and say which way it lies: the remedies are opposite."""
+    facts = f"the header says format {version}, and this harness writes format {FORMAT_VERSION}"
+    if version > FORMAT_VERSION:
+        raise NewerFormatError(f"{facts}, so a newer harness wrote it")
+    if version < FORMAT_VERSION:
+        raise OlderFormatError(f"{facts}, so an older harness wrote it")
+
+
+def parse_header(line: bytes, also_accept: Collection[int] = ()) -> Header:
+    check_length(len(line))
+    try:
+        record = decode_line(line)
+    except ValueError:
+        if b'"session"' in line[:40] and line.startswith(b"{"):
+            raise CorruptLogError("line 1: the header is cut short or damaged") from None
+        raise NotALogError("line 1 is not JSON" if line else "the file is empty") from None
+    # The version comes first: another format may shape its header in another way.
+    version = record.get("version") if isinstance(record, dict) else None
+    if isinstance(version, int | float) and not isinstance(version, bool) and version not in also_accept:
+        assert_version(version)
+    return header_from(record)
+
+
+def header_from(record: Any) -> Header:
+    """Check a header's shape, whatever its version."""
+    if not isinstance(record, dict) or record.get("type") != "session":
+        raise NotALogError("line 1 is JSON, but not a session header")
+    for key in ("version", "delegationDepth"):
+        if key not in record:
+            raise CorruptLogError(f"line 1: the header has no {key}")
+    for key in ("sandboxMode", "approvalPolicy"):  # Dropping these would quietly change what may run.
+        if key in record:
+            raise CorruptLogError(f"line 1: the header has the retired key {key}")
+    try:
+        return Header.from_json(record)
+    except InvalidEventError as error:
+        raise CorruptLogError(f"line 1: {error}") from None

@@ -1,0 +1,138 @@
+"""The SQLite backend: one database for all sessions, one row an event.
+
+A transaction cannot tear, so there is no tail to mend, and an index can seek to a seq.
+"""
+
+import os
+import secrets
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from pathlib import Path
+
+from harness import disk
+from harness.persistence.assemble import assemble
+from harness.persistence.backend import Backend, Snapshot, Snapshots, check_from_seq, not_found
+from harness.persistence.errors import CorruptLogError, LogError, NewerFormatError, OlderFormatError, naming
+from harness.persistence.header import header_from, parse_header
+from harness.persistence.layout import escape
+from harness.persistence.lines import decode_line, encode_line
+from harness.persistence.reader import Log
+from harness.persistence.scan import parse_record
+from harness.session import Event, Header
+
+APPLICATION_ID = int.from_bytes(b"HLOG")  # Tells our databases from other people's.
+SCHEMA_VERSION = 1
+SCHEMA = (
+    "CREATE TABLE sessions (id TEXT PRIMARY KEY, header TEXT NOT NULL, "
+    "length INTEGER NOT NULL, revision TEXT NOT NULL)",
+    "CREATE TABLE events (session TEXT NOT NULL, seq INTEGER NOT NULL, record TEXT NOT NULL, "
+    "PRIMARY KEY (session, seq)) WITHOUT ROWID",
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {SCHEMA_VERSION}",
+)
+
+
+class SqliteBackend(Backend):
+    def __init__(self, path: str | os.PathLike[str], *, event_types: Iterable[str] = ()) -> None:
+        super().__init__(event_types=event_types)
+        self.path = Path(path).absolute()
+
+    def locate(self, header: Header) -> None:
+        return None
+
+    def read(self, session_id: str) -> Log:
+        return self.read_from(session_id, 0)
+
+    def read_from(self, session_id: str, from_seq: int) -> Log:
+        check_from_seq(from_seq)
+        key = escape(session_id)
+        with self._transaction() as database:
+            stored = database.execute("SELECT header, length FROM sessions WHERE id = ?", (key,)).fetchone()
+            if stored is None:
+                raise not_found(session_id, self.path)
+            header, length = parse_header(stored[0]), stored[1]
+            query = "SELECT record FROM events WHERE session = ? AND seq >= ? ORDER BY seq"
+            records = []
+            for seq, (line,) in enumerate(database.execute(query, (key, min(from_seq, length))), from_seq):
+                try:
+                    records.append((seq, parse_record(line, seq)[0]))
+                except ValueError as error:
+                    raise CorruptLogError(f"session {session_id!r}, seq {seq}: {error}") from None
+            if len(records) != max(length - from_seq, 0):
+                raise CorruptLogError(f"session {session_id!r} should end at seq {length - 1}, and does not")
+            events = assemble(header, records, self.event_types, "seq {}".format, from_start=from_seq == 0)
+        return Log(header, events)
+
+    def write(self, header: Header, events: Sequence[Event]) -> None:
+        key = escape(header.id)
+        summary = (key, _text(header), events[-1].seq + 1, secrets.token_hex(8))
+        with self._transaction(write=True) as database:
+            database.execute("INSERT OR REPLACE INTO sessions VALUES (?, ?, ?, ?)", summary)
+            database.executemany("INSERT INTO events VALUES (?, ?, ?)", [(key, e.seq, _text(e)) for e in events])
+
+    def list_snapshots(self) -> Snapshots:
+        snapshots = []
+        with self._transaction() as database:
+            for header, revision in database.execute("SELECT header, revision FROM sessions ORDER BY id"):
+                with suppress(LogError, ValueError):  # A bad header hides no other session.
+                    snapshots.append(Snapshot(header_from(decode_line(header)), revision.decode()))
+        return snapshots
+
+    def lock(self, session_id: str) -> AbstractContextManager[object]:
+        disk.make_directory(self.path.parent)
+        return disk.lock(self.path)
+
+    def revision(self, session_id: str) -> str | None:
+        with self._transaction() as database:
+            row = database.execute("SELECT revision FROM sessions WHERE id = ?", (escape(session_id),)).fetchone()
+        return row[0].decode() if row else None
+
+    @contextmanager
+    def _transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
+        """One call's view of the database. Reading one that is not there yet creates nothing."""
+        if write and not self.path.exists():
+            disk.publish(self.path, b"")  # SQLite would make it readable by everyone.
+        empty = not self.path.exists() or self.path.stat().st_size == 0
+        target = ":memory:" if empty and not write else self.path
+        with (
+            naming(self.path),
+            _translated(),
+            closing(sqlite3.connect(target, 10, isolation_level=None)) as database,
+        ):
+            database.text_factory = bytes
+            database.execute("PRAGMA synchronous = EXTRA")
+            database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            is_new = _check_schema(database)
+            yield database
+            database.execute("ROLLBACK" if is_new and not write else "COMMIT")
+
+
+def _check_schema(database: sqlite3.Connection) -> bool:
+    """Set up an empty database, and say so. Refuse one that is not ours, or not of our version."""
+    if database.execute("SELECT count(*) FROM sqlite_master").fetchone() == (0,):
+        for statement in SCHEMA:
+            database.execute(statement)
+        return True
+    if database.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
+        raise CorruptLogError("this database was not made by SqliteBackend")
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    if version != SCHEMA_VERSION:
+        refusal = NewerFormatError if version > SCHEMA_VERSION else OlderFormatError
+        raise refusal(f"the database has schema {version}, and this harness uses schema {SCHEMA_VERSION}")
+    return False
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    """Callers see the same errors from every backend."""
+    try:
+        yield
+    except sqlite3.OperationalError as error:  # a full disk, a locked or unreadable file
+        raise OSError(f"SQLite could not use the database: {error}") from error
+    except sqlite3.DatabaseError as error:
+        raise CorruptLogError(f"SQLite refuses the database: {error}") from error
+
+
+def _text(value: Header | Event) -> str:
+    return encode_line(value.to_json()).decode().rstrip("\n")

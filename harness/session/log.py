@@ -1,0 +1,137 @@
+"""The live log. It appends and announces; it knows nothing about files."""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from harness.session.events import Event, Header, InvalidEventError, Json, copy_json
+from harness.session.rules import check_event
+from harness.session.surface import Surface
+
+Clock = Callable[[], int]
+logger = logging.getLogger(__name__)
+
+
+class ForkError(ValueError):
+    """A session cannot be forked at that point."""
+
+
+def now() -> int:
+    return time.time_ns() // 1_000_000
+
+
+class Session:
+    """A new session, or, given a `Header` and a `seed` of earlier events, one that carries on.
+
+    `event_types` declares this program's own types, beside the ones that every reader knows.
+    """
+
+    def __init__(
+        self,
+        header: Header | str | None = None,
+        seed: Iterable[Event] | None = None,
+        *,
+        cwd: str | None = None,
+        event_types: Iterable[str] = (),
+        clock: Clock = now,
+    ) -> None:
+        if not isinstance(header, Header):
+            header = Header(id=str(uuid.uuid4()) if header is None else header, created_at=clock(), cwd=cwd)
+        self.header, self.id, self.clock = header, header.id, clock
+        self.event_types = frozenset(event_types)
+        self.lock = threading.RLock()  # Hold it to keep the log still across several reads.
+        self._events: list[Event] = []
+        self._surface = Surface()
+        self._listeners: list[Callable[[Event], None]] = []
+        self._announcing = False
+        if seed is not None:
+            for event in seed:
+                self._accept(event)
+            if not self._events or self._events[-1].type != "session/end-seed":
+                self.append("session/end-seed", {})
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        return tuple(self._events)
+
+    @property
+    def next_seq(self) -> int:
+        return len(self._events)
+
+    def append(
+        self,
+        type: str,
+        data: Any,
+        *,
+        surface_op: str | Json | None = None,
+        source_event_seqs: list[int] | None = None,
+        ignorable: bool = False,
+    ) -> Event:
+        """Record that something happened, then tell the subscribers."""
+        with self.lock:
+            if self._announcing:
+                raise RuntimeError("a subscriber cannot append: the others would hear events out of order")
+            event = Event(type, self.next_seq, self.clock(), data, source_event_seqs, surface_op, ignorable)
+            event = self._accept(event)
+            self._announce(event)
+            return event
+
+    def subscribe(self, listener: Callable[[Event], None]) -> Callable[[], None]:
+        """Hear of each later event. Call the result to stop."""
+        self._listeners.append(listener)
+        return lambda: self._listeners.remove(listener)
+
+    def derive_messages(self) -> list[Json]:
+        with self.lock:
+            return [copy_json(message) for message in self._surface.messages()]
+
+    def fork(self, child_id: str | None = None, boundary: int | None = None) -> "Session":
+        """A new session that starts with a copy of events 0 to `boundary` (default: all of them)."""
+        seed = self.events
+        if boundary is not None:
+            if not 0 <= boundary < len(seed):
+                raise ForkError(f"no event has seq {boundary}: {self.id!r} holds {len(seed)} events")
+            seed = seed[: boundary + 1]
+        if turn := open_turn(seed):
+            raise ForkError(f"the turn that starts at seq {turn[0].seq} is still open there: fork between turns")
+        header = Header(
+            id=str(uuid.uuid4()) if child_id is None else child_id,
+            created_at=self.clock(),
+            cwd=self.header.cwd,
+            parent_session=self.id,
+            seed_length=len(seed),
+        )
+        return Session(header, seed, event_types=self.event_types, clock=self.clock)
+
+    def _accept(self, event: Event) -> Event:
+        event = event.copy()  # The caller may go on changing its dict; history may not change.
+        if event.seq != self.next_seq:
+            raise InvalidEventError(f"expected seq {self.next_seq}, got {event.seq}")
+        check_event(event, self.event_types)
+        self._surface.apply(event)
+        self._events.append(event)
+        return event
+
+    def _announce(self, event: Event) -> None:
+        self._announcing = True
+        try:
+            for listener in list(self._listeners):
+                try:
+                    listener(event)
+                except Exception:  # The event has happened, whatever a subscriber makes of it.
+                    logger.exception("a subscriber of session %r failed at seq %d", self.id, event.seq)
+        finally:
+            self._announcing = False
+
+
+def open_turn(events: Sequence[Event]) -> Sequence[Event]:
+    """The events of the last turn if it never ended; otherwise none."""
+    for position in reversed(range(len(events))):
+        if events[position].type == "turn/start":
+            return events[position:]
+        if events[position].type == "turn/end":
+            break
+    return ()

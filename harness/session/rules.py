@@ -1,0 +1,153 @@
+"""What makes one event acceptable. The live log, the backends and the reader all ask here.
+
+Only the payloads that reach a model or end a turn are checked; dsh checks no more than these.
+"""
+
+from collections.abc import Collection
+from typing import Annotated, Any, Literal
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from harness.session.events import EVENT_TYPES, SURFACE_TYPES, Event, InvalidEventError, Name, shaped
+
+RETIRED_TYPES = frozenset({"request/header-delta", "mode/set"})
+
+
+def check_event(event: Event, event_types: Collection[str] = ()) -> None:
+    """Raise unless a reader that also knows `event_types` would accept this event."""
+    check_payload(event.type, event.data)
+    if not (event.type in EVENT_TYPES or event.type in event_types or event.ignorable):
+        raise InvalidEventError(
+            f"unknown event type {event.type!r}: declare it in event_types, or append it as ignorable"
+        )
+    check_envelope(event)
+
+
+def check_envelope(event: Event, surface_types: Collection[str] = SURFACE_TYPES) -> None:
+    sources = event.source_event_seqs
+    if event.type not in surface_types:
+        if event.surface_op is not None or sources is not None:
+            raise InvalidEventError(f"{event.type} is log-only: it takes no surfaceOp or sourceEventSeqs")
+        return
+    if event.surface_op is None:
+        raise InvalidEventError(f'{event.type} needs a surfaceOp, such as surface_op="append"')
+    if event.surface_op != "append":
+        shaped(event.surface_op, Replace, "surfaceOp")
+    if sources == [] and event.type != "assistant/message":
+        raise InvalidEventError(f"sourceEventSeqs cannot be empty on {event.type}")
+    if sources and (max(sources) >= event.seq or len(set(sources)) < len(sources)):
+        raise InvalidEventError("sourceEventSeqs must name earlier events, each once")
+
+
+def check_payload(event_type: str, data: Any) -> None:
+    if event_type in PAYLOADS:
+        shaped(data, PAYLOADS[event_type], event_type)
+    elif event_type in RETIRED_TYPES:
+        raise InvalidEventError(f"{event_type} is a retired event type that no reader accepts")
+
+
+class Replace(Struct, forbid_unknown_fields=True):
+    op: Literal["replace"]
+    start: int
+    end: int
+
+
+class Source(Struct):
+    kind: Name
+
+
+class Message(Struct):
+    id: Name
+    role: str
+    content: list[Any]
+    source: Source
+
+
+class UserMessage(Message):
+    role: Literal["user"]
+
+
+class ModelSource(Source):
+    kind: Literal["model"]
+    provider: Name
+    model: Name
+
+
+class ModelMessage(Message):
+    role: Literal["assistant"]
+    source: ModelSource
+
+
+class AssistantMessage(Struct):
+    message: ModelMessage
+
+
+class ToolSource(Source, rename="camel"):
+    kind: Literal["tool"]
+    call_id: Name
+
+
+class ResultBlock(Struct, rename="camel"):
+    type: Literal["tool-result"]
+    tool_call_id: str
+    content: list[Any]
+
+
+class ToolMessage(UserMessage):
+    content: list[ResultBlock]
+    source: ToolSource
+
+    def __post_init__(self) -> None:
+        if [block.tool_call_id for block in self.content] != [self.source.call_id]:
+            raise ValueError("it must hold exactly one result, for the call that its source names")
+
+
+class ToolResult(Struct):
+    message: ToolMessage
+
+
+class Config(Struct, rename="camel"):
+    provider: Name
+    model: Name
+    reasoning_effort: Name | UnsetType = UNSET
+    max_tokens: Any = UNSET
+
+
+class Request(Struct, rename="camel"):
+    config: Config
+    adapter_defaults: dict[Literal["reasoningEffort", "maxTokens"], bool] = {}
+
+    def __post_init__(self) -> None:
+        values = {"reasoningEffort": self.config.reasoning_effort, "maxTokens": self.config.max_tokens}
+        if any(not marked or values[key] is UNSET for key, marked in self.adapter_defaults.items()):
+            raise ValueError("each of adapterDefaults must be true, and be present in config")
+
+
+class RequestHeader(Struct):
+    header: Request
+    reason: Any = None
+
+    def __post_init__(self) -> None:
+        if self.reason == "fallback":
+            raise ValueError('the reason "fallback" is retired')
+
+
+class TurnEnd(Struct, forbid_unknown_fields=True):
+    turn: Annotated[int, Meta(ge=1)]
+    reason: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        kind = self.reason.get("kind")
+        if not isinstance(kind, str):
+            raise ValueError("its reason needs a kind")
+        if kind in ("completed", "blocked", "max-tokens", "interrupted") and len(self.reason) > 1:
+            raise ValueError(f"the reason {kind!r} takes no other key")
+
+
+PAYLOADS: dict[str, type[Struct]] = {
+    "user/message": UserMessage,
+    "assistant/message": AssistantMessage,
+    "tool/result": ToolResult,
+    "request/header": RequestHeader,
+    "turn/end": TurnEnd,
+}
