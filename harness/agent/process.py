@@ -1,0 +1,110 @@
+"""The agent as a process of its own, so that it can really be killed."""
+
+import itertools
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+from typing import Literal, Self
+
+import msgspec
+import psutil
+
+from harness.agent.loop import Agent, Point
+from harness.agent.model import Reply, ScriptedModel
+from harness.persistence import Coordinator, JsonlBackend, SessionNotFoundError, install_checkpoints
+from harness.session import Session, SessionStore
+
+PAUSED = b"paused"
+
+
+class Job(msgspec.Struct, kw_only=True):
+    """What a child agent is to do. It resumes the session if `root` already holds it."""
+
+    root: str
+    session_id: str
+    prompts: list[str]
+    replies: list[Reply]
+    workspace: str | None = None
+    compression: Literal["zstd", "none"] = "zstd"
+    window: float = 0.2
+    checkpoints: bool = True
+    # ("request", 2): stand still as the second request leaves, after any checkpoint, and wait to be killed.
+    pause_at: tuple[Point, int] | None = None
+
+
+class AgentProcess:
+    """Starts a job in a child process. As a context manager, it never leaves the child behind."""
+
+    def __init__(self, job: Job, *, timeout: float = 60.0) -> None:
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115  (closed by __exit__)
+        command = [sys.executable, "-m", "harness.agent"]
+        self.child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._errors)
+        assert self.child.stdin and self.child.stdout
+        self._input, self._output = self.child.stdin, self.child.stdout
+        self._input.write(msgspec.json.encode(job) + b"\n")
+        self._input.flush()
+        self._deadline = threading.Timer(timeout, self.kill)
+        self._deadline.daemon = True
+        self._deadline.start()
+
+    def wait_until_paused(self) -> None:
+        if self._output.readline().strip() != PAUSED:
+            raise self._failure("ended before it reached its pause")
+
+    def wait(self) -> None:
+        if self.child.wait() != 0:
+            raise self._failure("failed")
+
+    def kill(self) -> None:
+        """No handler runs and no buffer is flushed."""
+        if self.child.poll() is None:
+            # On Windows a virtual environment's python.exe is only a launcher for the real one.
+            for process in psutil.Process(self.child.pid).children():
+                process.kill()
+            self.child.kill()
+        self.child.wait()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._deadline.cancel()
+        self.kill()
+        for stream in (self._input, self._output, self._errors):
+            stream.close()
+
+    def _failure(self, what: str) -> RuntimeError:
+        status = self.child.wait()
+        self._errors.seek(0)
+        return RuntimeError(f"the agent {what} (status {status})\n{self._errors.read().decode(errors='replace')}")
+
+
+def run_job(job: Job) -> None:
+    """The child's side."""
+    store = SessionStore()
+    with Coordinator(store, JsonlBackend(job.root, compression=job.compression), window=job.window) as coordinator:
+        try:
+            session = coordinator.resume(job.session_id)
+        except SessionNotFoundError:
+            session = store.add(Session(job.session_id))
+        agent = Agent(session, ScriptedModel(job.replies), workspace=Path(job.workspace) if job.workspace else None)
+        if job.checkpoints:
+            install_checkpoints(agent, store)
+        if job.pause_at:
+            _arrange_pause(agent, *job.pause_at)
+        for prompt in job.prompts:
+            agent.run(prompt)
+
+
+def _arrange_pause(agent: Agent, point: Point, occurrence: int) -> None:
+    visits = itertools.count(1)
+
+    def pause() -> None:
+        if next(visits) == occurrence:
+            print(PAUSED.decode(), flush=True)
+            sys.stdin.read()  # This returns only if the parent has gone.
+            sys.exit("the parent went away")
+
+    agent.before(point, pause)

@@ -1,0 +1,45 @@
+"""The agent's own tools. A tool takes the agent and the model's arguments, and returns text."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harness.session.events import Json
+
+if TYPE_CHECKING:
+    from harness.agent.loop import Agent
+
+TODO_STATUSES = ("pending", "in_progress", "completed")
+
+
+def read(agent: "Agent", path: str) -> str:
+    """Read a text file in the workspace."""
+    return _inside(agent, path).read_text(encoding="utf-8")
+
+
+def write(agent: "Agent", path: str, text: str) -> str:
+    """Write a text file in the workspace."""
+    target, data = _inside(agent, path), text.encode("utf-8")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_bytes(data)
+    return f"Wrote {path}."
+
+
+def todo_write(agent: "Agent", todos: list[Json]) -> str:
+    """Replace the whole todo list."""
+    items = [{"content": todo["content"].strip(), "status": todo["status"]} for todo in todos]
+    contents = [item["content"] for item in items]
+    if not all(contents) or len(set(contents)) < len(contents):
+        raise ValueError("each todo needs its own, non-blank content")
+    if any(item["status"] not in TODO_STATUSES for item in items):
+        raise ValueError(f"a status is one of {', '.join(TODO_STATUSES)}")
+    agent.session.append("todo/write", {"todos": items})
+    return f"{sum(item['status'] != 'completed' for item in items)} of {len(items)} left to do."
+
+
+def _inside(agent: "Agent", path: str) -> Path:
+    if agent.workspace is None:
+        raise ValueError("this agent has no workspace")
+    target = (agent.workspace / path).resolve()
+    if not target.is_relative_to(agent.workspace.resolve()):
+        raise ValueError(f"{path} is outside the workspace")
+    return target

@@ -1,0 +1,132 @@
+"""How the command line shows things to people. Text from a log is only ever shown as text."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import Progress
+from rich.table import Table
+from rich.text import Text
+
+from harness.persistence import Repair
+from harness.session.events import Json
+from harness.visible import shorten, visible
+
+SHOWN_TURNS = 30
+
+
+def say(text: str, style: str = "", *, error: bool = False) -> None:
+    lines = "\n".join(map(visible, text.split("\n")))
+    Console(stderr=error, soft_wrap=True).print(Text(lines, style))
+
+
+def table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    grid = Table(box=None, pad_edge=False, header_style="bold")
+    for column in columns:
+        grid.add_column(column, overflow="fold")
+    for row in rows:
+        grid.add_row(*(Text(visible(str(cell))) for cell in row))
+    Console().print(grid)
+
+
+@contextmanager
+def progress_bar(label: str, *, after: float = 0.3) -> Iterator[Callable[[float], None]]:
+    """Give a function that takes the fraction done. The bar appears only if the work is long."""
+    console = Console(stderr=True)
+    bar = Progress(console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False)
+    task, due = bar.add_task(label, total=1.0), time.monotonic() + after
+
+    def advance(fraction: float) -> None:
+        bar.update(task, completed=fraction)
+        if time.monotonic() >= due:
+            bar.start()
+
+    try:
+        advance(0.0)
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+
+
+def show_log(report: Json) -> None:
+    say(visible(report["path"]), "bold")
+    if not report["ok"]:
+        say(f"refused ({report['error']}): {visible(report['message'])}", "red")
+        return
+    facts = {
+        "session": f"{report['id']} (format {report['format']})",
+        "title": report["title"] or "none",
+        "events": f"{report['events']:,}",
+        "messages": f"{len(report['roles']):,} visible to the model, {len(report['shadowed']):,} shadowed",
+        "plan mode": "on" if report["plan_mode"] else "off",
+        "goal": _goal(report["goal"], report["rounds_started"]),
+        "todos": "; ".join(map(_todo, report["todos"] or ())) or "none",
+    }
+    for name, value in facts.items():
+        say(f"  {name:<10} {shorten(value, 400)}")
+    _show_turns(report["turns"])
+    for warning in report["warnings"]:
+        say(f"warning: {visible(warning)}", "yellow")
+
+
+def show_listing(folder: Path, reports: Sequence[Json]) -> None:
+    rows, notes = [], []
+    for number, report in enumerate(reports, 1):
+        name = visible(str(Path(report["path"]).relative_to(folder)))
+        if report["ok"]:
+            status = "warning" if report["warnings"] else "ok"
+            title = shorten(report["title"] or "", 30)
+            rows.append((number, report["id"], report["format"], f"{report['events']:,}", title, status))
+            notes += [(f"{number}. {name}: {visible(warning)}", "yellow") for warning in report["warnings"]]
+        else:
+            rows.append((number, Path(report["path"]).parent.name, "", "", "", report["error"]))
+            notes.append((f"{number}. {name}: {visible(report['message'])}", "red"))
+    table(("#", "session", "format", "events", "title", "status"), rows)
+    for note in notes:
+        say(*note)
+
+
+def show_repair(repair: Repair) -> None:
+    if not repair:
+        say("The log is sound. Nothing was changed.")
+    if repair.torn_tail:
+        say(f"Removed what a crash left. {visible(repair.torn_tail)}")
+    if repair.rewritten:
+        say("Rewrote the file in the encoding and layout that dsh reads. No event changed.")
+    if repair.kept:
+        say(f"Kept the removed bytes in {repair.kept}")
+    if repair.closers:
+        say(f"Closed the open turn by adding: {', '.join(event.type for event in repair.closers)}")
+
+
+def _show_turns(turns: Sequence[Json]) -> None:
+    rows = [
+        (
+            number,
+            turn["seq"],
+            turn["steps"],
+            turn["tool_calls"],
+            turn["ended"] or "open",
+            shorten(turn["prompt"], 40),
+        )
+        for number, turn in enumerate(turns, 1)
+    ]
+    if rows:
+        say("" if len(rows) <= SHOWN_TURNS else f"\nThe last {SHOWN_TURNS} of {len(rows):,} turns:")
+        table(("turn", "seq", "steps", "tools", "ended", "prompt"), rows[-SHOWN_TURNS:])
+
+
+def _todo(todo: object) -> str:
+    match todo:
+        case {"content": content, "status": status}:
+            return f"{content} ({status})"
+    return str(todo)
+
+
+def _goal(goal: Json | None, rounds: int) -> str:
+    if goal is None:
+        return "none"
+    return f"{goal['objective']} ({goal['phase']}, round {rounds} of {goal['maxGoalRounds']})"
