@@ -1,0 +1,101 @@
+"""Figures of lesson 0."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from harness.course.describe import gist
+from harness.course.figures import FAMILIES, GREY, INK, PALE, canvas, colour, family, picture
+from harness.persistence.lines import encode_line
+from harness.session import Event, Surface
+from harness.session.surface import message_of
+from harness.visible import shorten
+
+MOST_TURNS, MOST_MARKS = 12, 2000
+
+
+@picture
+def timeline(events: Sequence[Event]) -> tuple[Figure, str]:
+    """Each event as a mark at its seq, in its family's lane, with the turns shaded."""
+    lanes: dict[str, list[int]] = {name: [] for name in FAMILIES}
+    for event in events:
+        lanes[family(event.type)].append(event.seq)
+    lanes = {name: seqs for name, seqs in lanes.items() if seqs}
+    figure = canvas(1.3 + 0.3 * len(lanes))
+    axes = figure.subplots()
+    grain = 1 + len(events) // MOST_MARKS  # A long log has more events than the figure has pixels.
+    for lane, (name, seqs) in enumerate(lanes.items()):
+        marks = sorted({seq - seq % grain for seq in seqs})
+        axes.vlines(marks, lane - 0.32, lane + 0.32, color=FAMILIES[name], linewidth=2)
+    starts = [event.seq for event in events if event.type == "turn/start"]
+    ends = [event.seq for event in events if event.type == "turn/end"]
+    if len(starts) <= MOST_TURNS:
+        for number, start in enumerate(starts, 1):
+            end = next((seq for seq in ends if seq > start), len(events) - 1)
+            axes.axvspan(start - 0.5, end + 0.5, color=PALE, alpha=0.45, linewidth=0, zorder=0)
+            axes.text((start + end) / 2, -0.72, f"turn {number}", ha="center", va="center", fontsize=9)
+    axes.set_yticks(range(len(lanes)), [f"{name} ({len(seqs):,})" for name, seqs in lanes.items()])
+    axes.set(ylim=(len(lanes) - 0.5, -1.1), xlabel="seq", title=f"{len(events):,} events, by family")
+    axes.margins(x=0.01)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    counts = ", ".join(f"{name} {len(seqs)}" for name, seqs in lanes.items()) or "none"
+    return figure, f"A timeline of {len(events)} events in {len(starts)} turns. Events by family: {counts}."
+
+
+@picture
+def shares(events: Sequence[Event]) -> tuple[Figure, str]:
+    """Each family's share of the events, beside its share of the bytes at one event a line."""
+    counts, sizes = Counter[str](), Counter[str]()
+    for event in events:
+        counts[family(event.type)] += 1
+        sizes[family(event.type)] += len(encode_line(event.to_json()))
+    names = [name for name in FAMILIES if counts[name]]
+    figure = canvas(1.1 + 0.3 * len(names))
+    panels = figure.subplots(1, 2, sharex=True, sharey=True)
+    said = []
+    for axes, totals, unit in zip(panels, (counts, sizes), ("events", "bytes"), strict=True):
+        parts = [totals[name] / totals.total() for name in names]
+        bars = axes.barh(names, parts, color=[FAMILIES[name] for name in names])
+        axes.bar_label(bars, [f"{part:.0%}" for part in parts], padding=3)
+        axes.set(title=f"Share of {totals.total():,} {unit}", xlabel=f"share of {unit}")
+        axes.margins(x=0.12)
+        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        listed = ", ".join(f"{name} {part:.0%}" for name, part in zip(names, parts, strict=True))
+        said.append(f"Share of {unit}: {listed}.")
+    panels[0].invert_yaxis()
+    return figure, "Two bar charts. " + " ".join(said)
+
+
+@picture
+def log_beside_messages(events: Sequence[Event]) -> tuple[Figure, str]:
+    """The log on the left, the request on the right, and a line from each message to its event."""
+    surface = Surface(events)
+    shown = [event for event in events if event.surface_op is not None]
+    row = {event.seq: position for position, event in enumerate(shown)}
+    figure = canvas(0.9 + 0.235 * len(shown))
+    axes = figure.subplots()
+    for event in shown:
+        hidden = event.seq in surface.shadowed
+        axes.plot(0.045, row[event.seq], "s", color=colour(event.type), markerfacecolor="white" if hidden else None)
+        style = {"va": "center", "fontsize": 9, "color": "#666666" if hidden else INK}
+        axes.text(0.03, row[event.seq], str(event.seq), style, ha="right")
+        axes.text(0.06, row[event.seq], shorten(gist(event), 38), style)
+    top = len(shown) - len(surface.current)
+    for position, seq in enumerate(surface.current, top):
+        event = shown[row[seq]]
+        axes.plot([0.42, 0.54], [row[seq], position], color=colour(event.type), linewidth=1.2)
+        axes.plot(0.55, position, "s", color=colour(event.type))
+        axes.text(0.565, position, f"{message_of(event)['role']}: {shorten(gist(event), 40)}", va="center", fontsize=9)
+    axes.text(0, -1.3, f"The log's {len(shown)} surface events, by seq", weight="bold", fontsize=11)
+    axes.text(0.54, -1.3, f"The {len(surface.current)} messages that the model sees", weight="bold", fontsize=11)
+    if surface.shadowed and top > 2:
+        gone = [row[seq] for seq in surface.shadowed]
+        axes.vlines(0.43, min(gone) - 0.3, max(gone) + 0.3, color=GREY)
+        note = f"{len(gone)} shadowed (hollow squares):\nstill in the log, no longer sent"
+        axes.text(0.445, (min(gone) + max(gone)) / 2, note, va="center", color="#555555")
+    axes.set(xlim=(-0.01, 1), ylim=(len(shown) - 0.3, -2.2))
+    axes.set_axis_off()
+    alt = f"Of {len(shown)} surface events, {len(surface.shadowed)} are shadowed."
+    return figure, f"{alt} The model sees seqs {', '.join(map(str, surface.current))}, in that order."

@@ -1,0 +1,51 @@
+"""The outcome of one check, and the record that pytest and the grader read."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from harness.course.cards import Block, Card, Tone
+
+Status = Literal["passed", "wrong", "raised", "interrupted", "not started"]
+LEDGER = "HARNESS_VERDICTS"  # If set, each check adds its verdict to the file that it names.
+STRICT = "HARNESS_STRICT"  # If "core" or "all", an unsolved check of that kind raises.
+
+
+class Verdict(msgspec.Struct, frozen=True):
+    exercise: str
+    status: Status
+    summary: str
+    details: tuple[str, ...] = ()  # the counterexample, expected beside actual, the learner's line
+    advice: str = ""  # the likely mistake
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "passed"
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def card(self) -> Card:
+        tone: Tone = "right" if self.passed else "neutral" if self.status == "not started" else "wrong"
+        closing = self.advice if self.passed else f'{self.advice} Stuck? Run `hint("{self.exercise}")`.'.strip()
+        parts = (*map(Block, self.details), *filter(None, [closing]))
+        return Card(tone, f"{self.exercise}: {self.summary}", parts)
+
+    def __repr__(self) -> str:
+        return repr(self.card())
+
+    def _repr_html_(self) -> str:
+        return self.card()._repr_html_()
+
+
+def record(verdict: Verdict) -> None:
+    if ledger := os.environ.get(LEDGER):
+        with open(ledger, "ab") as file:
+            file.write(msgspec.json.encode(verdict) + b"\n")
+
+
+def read_ledger(path: Path) -> list[Verdict]:
+    lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
+    return [msgspec.json.decode(line, type=Verdict) for line in lines]

@@ -1,0 +1,79 @@
+"""What every lesson must be. nbval runs the solutions; this runs the learner editions."""
+
+import ast
+import copy
+import re
+
+import nbformat
+import pytest
+
+from harness.course import build, quiz
+from harness.course.exercises import LESSONS
+from harness.course.files import NOTEBOOKS
+from harness.course.kernels import execute
+from harness.course.sources import CHECK_CALL, QUIZ_CALL, read_source
+
+pytestmark = pytest.mark.parametrize("name", LESSONS)
+
+
+def text_of(notebook, kind):
+    return "\n".join(cell.source for cell in notebook.cells if cell.cell_type == kind)
+
+
+def outputs_of(notebook):
+    return [output for cell in notebook.cells for output in cell.get("outputs", ())]
+
+
+def test_the_notebooks_are_not_stale(name):
+    assert build.stale([name]) == []
+
+
+def test_it_has_every_part(name):
+    lesson, source = LESSONS[name], read_source(name)
+    prose, code = text_of(source.learner, "markdown"), text_of(source.solved, "code")
+    assert prose.startswith(f"# {lesson.number}. {lesson.title}\n")
+    for part in (f"**{lesson.minutes} minutes", "**Predict", "## Check yourself", "## Common misconceptions"):
+        assert part in prose
+    assert re.search(r"^## What .* differently$", prose, re.MULTILINE)
+    assert CHECK_CALL.findall(code) == list(source.answers) == [exercise.id for exercise in lesson.exercises]
+    for exercise in lesson.exercises:
+        assert f"### {'Stretch exercise' if exercise.stretch else 'Exercise'}: `{exercise.id}`" in prose
+    asked = QUIZ_CALL.findall(code)
+    assert [question for question, _ in asked] == [question.id for question in lesson.questions]
+    assert len(asked) >= 3
+    assert all(quiz(question, letter).tone == "right" for question, letter in asked)
+
+
+def test_only_its_check_touches_an_answer(name):
+    source = read_source(name)
+    for exercise_id, answer in source.answers.items():
+        for index, cell in enumerate(source.learner.cells):
+            if cell.cell_type == "code" and index not in (answer.cell, answer.cell + 1):
+                for node in ast.walk(ast.parse(cell.source)):
+                    bound = getattr(node, "asname", None) or getattr(node, "name", None) or getattr(node, "id", None)
+                    assert bound != exercise_id, cell.source
+
+
+def test_the_solution_has_three_figures_with_alt_text(name):
+    solved = nbformat.read(NOTEBOOKS / "solutions" / f"{name}.ipynb", as_version=4)
+    figures = [output for output in outputs_of(solved) if "image/png" in output.get("data", {})]
+    assert len(figures) >= 3
+    assert all(len(figure.metadata["image/png"]["alt"]) > 30 for figure in figures)
+
+
+def run_learner_edition(name, times):
+    notebook = read_source(name).learner
+    notebook.cells = [copy.deepcopy(cell) for cell in notebook.cells for _ in range(times)]
+    outputs = outputs_of(execute(notebook, strict=False))
+    assert [output.text for output in outputs if output.get("name") == "stderr"] == []
+    shown = "\n".join(output.get("data", {}).get("text/plain", "") for output in outputs)
+    assert shown.count(": not started") == times * len(LESSONS[name].exercises)
+
+
+def test_the_learner_edition_runs_to_its_end(name):
+    run_learner_edition(name, times=1)
+
+
+@pytest.mark.slow
+def test_every_cell_can_be_run_twice(name):
+    run_learner_edition(name, times=2)
