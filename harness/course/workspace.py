@@ -62,7 +62,7 @@ def launch(folder: Path, notebook: Path) -> None:
     ]
     if hasattr(os, "geteuid") and os.geteuid() == 0:  # as in most containers
         arguments.append("--allow-root")
-    LabApp.launch_instance(arguments)
+    LabApp.launch_instance(arguments)  # type: ignore[no-untyped-call]
 
 
 def _compare(theirs: Path, original: Path) -> str | None:

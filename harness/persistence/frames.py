@@ -13,6 +13,7 @@ from harness.persistence.errors import CorruptLogError, TooLargeError
 
 MAGIC = b"\x28\xb5\x2f\xfd"  # Every frame starts with these bytes.
 BITE = 2048  # Bytes fed to the decompressor at a time; this bounds what one call can return.
+UNMEASURED_BYTES = 64 * limits.MIB  # Before keeping more text than this, find out how much there is.
 
 
 def compress(text: bytes) -> bytes:
@@ -21,21 +22,25 @@ def compress(text: bytes) -> bytes:
 
 def split_frames(data: bytes) -> tuple[list[bytes], bytes, int]:
     """Return the text of each whole frame, what can be read of a torn one, and where that one starts."""
-    _check_size(data)
     decompressor = zstandard.ZstdDecompressor()
     texts: list[bytes] = []
-    start = 0
+    start, unmeasured = 0, UNMEASURED_BYTES
     while len(data) - start >= len(MAGIC):
         if not data.startswith(MAGIC, start):
             if data.count(0, start) == len(data) - start:
                 break  # A power cut can leave zeros where the file had just grown.
             raise _damaged(len(texts), start, "does not begin as a zstd frame does")
+        pieces, end = [], None
         try:
-            pieces = list(_inflate(decompressor, data, start))
+            for piece, end in _inflate(decompressor, data, start):  # noqa: B007
+                pieces.append(piece)
+                if 0 <= unmeasured < len(piece):
+                    _check_size(data)
+                unmeasured -= len(piece)
         except zstandard.ZstdError as error:
             reason = "fails its checksum" if "checksum" in str(error) else "cannot be decompressed"
             raise _damaged(len(texts), start, reason) from None
-        text, end = b"".join([piece for piece, _ in pieces]), pieces[-1][1]
+        text = b"".join(pieces)
         if end is None:
             # A crash tears only the last frame. With a good one behind it, a length is wrong.
             if _has_whole_frame(data, start + 1):

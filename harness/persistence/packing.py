@@ -4,38 +4,61 @@ A row is a way to store events, not an event. Nothing above the reader ever sees
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, count, groupby, pairwise, repeat
 from typing import Any
 
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, Struct, UnsetType, field
 
 from harness.session import Event, InvalidEventError
 from harness.session.events import MAX_INT, Count, Int, Json, shaped
 
 SHORTEST_RUN = 3
-CHUNK_OF_ROW = {
-    "text-chunks": "text-delta",
-    "reasoning-chunks": "reasoning-delta",
-    "tool-call-chunks": "tool-call-delta",
+ROW_OF_CHUNK = {
+    "text-delta": "text-chunks",
+    "reasoning-delta": "reasoning-chunks",
+    "tool-call-delta": "tool-call-chunks",
 }
-ROW_OF_CHUNK = {chunk: row for row, chunk in CHUNK_OF_ROW.items()}
 
 
 class Run(Struct, forbid_unknown_fields=True):
+    """The payload of a row."""
+
     turn: int | float
     step: int | float
     index: int | float
-    dt: list[Int]
+    dt: list[Int]  # milliseconds from each piece to the next
+
+    def chunk(self, piece: str) -> Json:
+        raise NotImplementedError
 
 
 class TextRun(Run):
-    texts: list[str]
+    pieces: list[str] = field(name="texts")
+
+    def chunk(self, piece: str) -> Json:
+        return {"type": "text-delta", "index": self.index, "text": piece}
+
+
+class ReasoningRun(TextRun):
+    def chunk(self, piece: str) -> Json:
+        return {"type": "reasoning-delta", "index": self.index, "text": piece}
 
 
 class CallRun(Run):
     id: str
-    args: list[str]
+    pieces: list[str] = field(name="args")
     name: str | UnsetType = UNSET
+
+    def chunk(self, piece: str) -> Json:
+        name = {} if self.name is UNSET else {"name": self.name}
+        return {"type": "tool-call-delta", "index": self.index, "id": self.id, **name, "argumentsDelta": piece}
+
+
+RUN_OF_ROW: dict[str, type[TextRun | CallRun]] = {
+    "text-chunks": TextRun,
+    "reasoning-chunks": ReasoningRun,
+    "tool-call-chunks": CallRun,
+}
 
 
 class Row(Struct, forbid_unknown_fields=True):
@@ -43,6 +66,34 @@ class Row(Struct, forbid_unknown_fields=True):
     seq0: Count
     time0: Int
     data: Any
+
+
+_stored_data = vars(Event)["data"].__get__
+
+
+class PackedChunk(Event, frozen=True, gc=False):
+    """An event from a row. It points at its checked run, and spells its payload out when asked.
+
+    Nine events in ten are these and few are ever read, so two dicts each would double a load's cost.
+    """
+
+    piece: str = ""
+
+    @property
+    def data(self) -> Any:
+        run = _stored_data(self)
+        if not isinstance(run, Run):
+            return run
+        return {"turn": run.turn, "step": run.step, "chunk": run.chunk(self.piece)}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Event) and self.to_json() == other.to_json()
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __repr__(self) -> str:
+        return repr(self.copy())
 
 
 def pack(events: Iterable[Event]) -> Iterator[Json]:
@@ -62,27 +113,18 @@ def pack(events: Iterable[Event]) -> Iterator[Json]:
 def parse_row(record: Json) -> tuple[Row, int]:
     """Check a row, and count the events in it."""
     row = shaped(record, Row, "the packed row")
-    run = row.data = shaped(row.data, CallRun if row.type == "tool-call-chunks" else TextRun, row.type)
-    pieces = run.args if isinstance(run, CallRun) else row.data.texts
-    if len(pieces) != len(run.dt) + 1:
-        raise InvalidEventError(f"a row of {len(pieces)} pieces cannot have {len(run.dt)} time gaps")
-    return row, len(pieces)
+    run = row.data = shaped(row.data, RUN_OF_ROW[row.type], row.type)
+    if len(run.pieces) != len(run.dt) + 1:
+        raise InvalidEventError(f"a row of {len(run.pieces)} pieces cannot have {len(run.dt)} time gaps")
+    return row, len(run.pieces)
 
 
 def unpack(row: Row) -> list[Event]:
     run = row.data
-    kind, turn, step, index = CHUNK_OF_ROW[row.type], run.turn, run.step, run.index
-    if isinstance(run, CallRun):
-        call = {"id": run.id} if run.name is UNSET else {"id": run.id, "name": run.name}
-        chunks = [{"type": kind, "index": index, **call, "argumentsDelta": piece} for piece in run.args]
-    else:
-        chunks = [{"type": kind, "index": index, "text": piece} for piece in run.texts]
-    seqs = range(row.seq0, row.seq0 + len(chunks))
-    times = accumulate(run.dt, initial=row.time0)
-    return [
-        Event("assistant/chunk", seq, time, {"turn": turn, "step": step, "chunk": chunk})
-        for seq, time, chunk in zip(seqs, times, chunks, strict=True)
-    ]
+    seqs, times, unset = count(row.seq0), accumulate(run.dt, initial=row.time0), repeat(None)
+    # The fields of PackedChunk in order, a column each: `map` runs this loop at the speed of C.
+    columns = repeat("assistant/chunk"), seqs, times, repeat(run), unset, unset, repeat(False), run.pieces
+    return list(map(PackedChunk, *columns))
 
 
 def _shared_part(event: Event) -> tuple[str, Json, Json] | None:

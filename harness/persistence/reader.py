@@ -80,5 +80,8 @@ def _in_bulk() -> Iterator[None]:
     except MemoryError:
         raise TooLargeError("it does not fit in the memory that this process may use") from None
     finally:
+        if gc.get_count()[0] > 100_000 and not gc.get_freeze_count():
+            gc.freeze()  # These two calls file the new objects as old ones,
+            gc.unfreeze()  # or the very next allocation would start the search after all.
         if was_enabled:
             gc.enable()

@@ -9,7 +9,7 @@ from harness.persistence import limits
 from harness.persistence.contents import LINE, Contents
 from harness.persistence.errors import CorruptLogError, TooLargeError
 from harness.persistence.lines import check_length, decode_line
-from harness.persistence.packing import CHUNK_OF_ROW, Row, parse_row
+from harness.persistence.packing import RUN_OF_ROW, Row, parse_row
 from harness.session.events import Json
 
 Record = Json | Row
@@ -57,7 +57,7 @@ def parse_record(line: bytes, next_seq: int) -> tuple[Record, int]:
     if not isinstance(record, dict):
         raise ValueError("it is JSON, but not an event")
     seq, count = record.get("seq"), 1
-    if isinstance(record.get("type"), str) and record["type"] in CHUNK_OF_ROW:
+    if isinstance(record.get("type"), str) and record["type"] in RUN_OF_ROW:
         record, count = parse_row(record)
         seq = record.seq0
     if type(seq) is not int or seq != next_seq:

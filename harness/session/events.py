@@ -66,9 +66,9 @@ class Event(msgspec.Struct, frozen=True, gc=False, rename="camel", omit_defaults
             raise InvalidEventError("an optional key of the envelope must be left out, not null or false")
         return event
 
-    def copy(self) -> Self:
+    def copy(self) -> "Event":
         """A copy that shares nothing with this event and is sure to survive a trip through JSON."""
-        return self.from_json(copy_json(self.to_json()))
+        return Event.from_json(copy_json(self.to_json()))
 
 
 class Header(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):

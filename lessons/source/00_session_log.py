@@ -71,10 +71,10 @@ messages_table(model.requests[-1])
 # exchange.
 
 # %%
-events_table(picnic.events[:15])
+events_table(picnic.events[:16])
 
 # %% [markdown]
-# Two messages took fifteen events. Read them from the outside in:
+# Two messages took sixteen events. Read them from the outside in:
 #
 # - A **turn** runs from the user's prompt until the agent has nothing more to do.
 # - A **step** is one request to the model, plus any tools that the reply asks for. A turn has as many

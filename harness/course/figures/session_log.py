@@ -89,7 +89,7 @@ def log_beside_messages(events: Sequence[Event]) -> tuple[Figure, str]:
         axes.plot(0.55, position, "s", color=colour(event.type))
         axes.text(0.565, position, f"{message_of(event)['role']}: {shorten(gist(event), 40)}", va="center", fontsize=9)
     axes.text(0, -1.3, f"The log's {len(shown)} surface events, by seq", weight="bold", fontsize=11)
-    axes.text(0.54, -1.3, f"The {len(surface.current)} messages that the model sees", weight="bold", fontsize=11)
+    axes.text(0.54, top - 1.3, f"The {len(surface.current)} messages that the model sees", weight="bold", fontsize=11)
     if surface.shadowed and top > 2:
         gone = [row[seq] for seq in surface.shadowed]
         axes.vlines(0.43, min(gone) - 0.3, max(gone) + 0.3, color=GREY)
