@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from harness.persistence import Repair
+from harness.persistence.layout import ANY_FORMAT
 from harness.session.events import Json
 from harness.visible import shorten, visible
 
@@ -82,7 +83,9 @@ def show_listing(folder: Path, reports: Sequence[Json]) -> None:
             rows.append((number, report["id"], report["format"], f"{report['events']:,}", title, status))
             notes += [(f"{number}. {name}: {visible(warning)}", "yellow") for warning in report["warnings"]]
         else:
-            rows.append((number, Path(report["path"]).parent.name, "", "", "", report["error"]))
+            path = Path(report["path"])
+            session = path.parent.name if ANY_FORMAT.fullmatch(path.name) else path.name
+            rows.append((number, session, "", "", "", report["error"]))
             notes.append((f"{number}. {name}: {visible(report['message'])}", "red"))
     table(("#", "session", "format", "events", "title", "status"), rows)
     for note in notes:

@@ -46,7 +46,10 @@ def sample_root(*names: str) -> Path:
     """A fresh sessions folder, with a copy of each named log where a `JsonlBackend` looks for it."""
     root = scratch()
     for name in names:
-        target = log_path(root, recorded(name).header, compress=name.endswith(".zstd"))
+        header = recorded(name).header
+        target = log_path(root, header, compress=name.endswith(".zstd"))
+        if header.version:
+            target = target.with_name(target.name.replace("session.", f"session.v{header.version}."))
         target.parent.mkdir(parents=True)
         shutil.copyfile(_original(name), target)
     return root

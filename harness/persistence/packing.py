@@ -79,7 +79,7 @@ class PackedChunk(Event, frozen=True, gc=False):
 
     piece: str = ""
 
-    @property
+    @property  # type: ignore[misc]
     def data(self) -> Any:
         run = _stored_data(self)
         if not isinstance(run, Run):

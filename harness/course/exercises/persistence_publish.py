@@ -1,0 +1,106 @@
+"""Judging `publish` by what another process could see, after every call that it makes to the system."""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from harness.course.files import scratch
+from harness.course.judging import Wrong, require_function, versus
+
+DATA, RIVAL = b"the whole of our first batch\n", b"another writer's log\n"
+
+
+def judge_publish(answer: Any) -> str:
+    require_function(answer)
+    calls = _check_alone(answer)
+    for moment in range(-1, calls):
+        _check_against_rival(answer, moment)
+    return "whole or absent after every system call, synced before it was named, and never over a rival"
+
+
+def _watched(answer: Any, path: Path, look: Callable[[str], None]) -> None:
+    """Run the answer, and call `look` whenever a call into the operating system has returned."""
+
+    def on_event(frame: FrameType, event: str, function: Any) -> None:
+        if event in ("c_return", "c_exception"):
+            module = function.__module__ or type(function.__self__).__module__
+            if module in (os.name, "io", "_io") and function.__name__ != "fspath":
+                look(function.__name__)
+
+    previous = sys.getprofile()
+    sys.setprofile(on_event)
+    try:
+        answer(path, DATA)
+    finally:
+        sys.setprofile(previous)
+
+
+def _check_alone(answer: Any) -> int:
+    path = scratch() / "session.jsonl"
+    seen: list[tuple[str, bytes | None]] = []
+    synced: list[bytes] = []
+
+    def look(name: str) -> None:
+        seen.append((name, path.read_bytes() if path.exists() else None))
+        if name in ("fsync", "fdatasync") and not path.exists():
+            synced.extend(draft.read_bytes() for draft in path.parent.rglob("*") if draft.is_file())
+
+    _watched(answer, path, look)
+    final = path.read_bytes() if path.exists() else None
+    if final != DATA:
+        raise Wrong("the file is not as it should be", versus(DATA, final), advice="It must end up at `path`, whole.")
+    for name, contents in seen:
+        if contents not in (None, DATA):
+            advice = "A crash there would leave this for ever. Finish and close the file under another name first."
+            raise Wrong(f"after your call to {name}, the file is unfinished", versus(DATA, contents), advice=advice)
+    if DATA not in synced:
+        advice = "Call `os.fsync` on a draft beside `path` before you name it, and `file.flush()` before that."
+        if synced:
+            advice = "At the fsync your bytes were still in Python's buffer: call `file.flush()` first."
+        raise Wrong("the file got its name before its bytes were durable", advice=advice)
+    _check_tidy(path, "after a success")
+    return len(seen)
+
+
+def _check_against_rival(answer: Any, moment: int) -> None:
+    """Let another writer take the name after the answer's call number `moment`; at -1, before it starts."""
+    path = scratch() / "session.jsonl"
+    calls: list[str] = []
+    arrived: list[str] = []
+
+    def rival(when: str) -> None:
+        with suppress(FileExistsError), path.open("xb") as file:
+            file.write(RIVAL)
+            arrived.append(when)
+
+    def look(name: str) -> None:
+        if len(calls) == moment:
+            rival(f"just after your call to {name}")
+        calls.append(name)
+
+    if moment < 0:
+        rival("before you began")
+    told = False
+    try:
+        _watched(answer, path, look)
+    except FileExistsError:
+        told = True
+    if not arrived:
+        return
+    found = path.read_bytes() if path.exists() else None
+    if found != RIVAL:
+        advice = "Looking first does not help, and rename overwrites. Which one call names a file or else fails?"
+        raise Wrong(f"a file that appeared {arrived[0]} was lost", versus(RIVAL, found), advice=advice)
+    if not told:
+        advice = "Let `FileExistsError` reach the caller, or it will believe that its data is stored."
+        raise Wrong(f"the name was taken {arrived[0]}, and nothing was raised", advice=advice)
+    _check_tidy(path, "after a refusal")
+
+
+def _check_tidy(path: Path, when: str) -> None:
+    if any(other != path for other in path.parent.iterdir()):
+        raise Wrong(f"a draft is left in the folder {when}", advice="Remove it in a `finally` block.")
