@@ -42,6 +42,44 @@ def start(
         workspace.launch(folder, first)
 
 
+Timeout = Annotated[float, typer.Option(min=1, help="Seconds before a cell or an answer is interrupted.")]
+Workers = Annotated[int | None, typer.Option(min=1, help="Notebooks to run at once. Default: one a core, up to 8.")]
+
+
+@app.command()
+def check(
+    paths: Annotated[list[Path] | None, typer.Argument(metavar="[PATH]...", help="Notebooks or folders.")] = None,
+    timeout: Timeout = 30,
+    workers: Workers = None,
+) -> None:
+    """Run your saved notebooks afresh, and show what is solved and what to do next."""
+    from harness.course import marking, progress
+
+    notebooks = progress.find_notebooks(paths or [])
+    with terminal.progress_bar("Running your notebooks", after=0) as advance:
+        marks = marking.mark_all(notebooks, timeout=timeout, workers=workers, progress=advance)
+    terminal.say(progress.summary(marks))
+    raise typer.Exit(int(not all(marked.core_is_solved for marked in marks)))
+
+
+@app.command()
+def grade(
+    folder: Annotated[Path, typer.Argument(help="Holds a subfolder or a notebook for each learner.")],
+    output_dir: Annotated[Path, typer.Option(help="Where grades.csv and report.html go.")],
+    timeout: Timeout = 30,
+    workers: Workers = None,
+) -> None:
+    """Grade a class. This runs the learners' code with your rights: use a throw-away account or machine."""
+    from harness.course import gradebook, grading
+
+    with terminal.progress_bar("Grading", after=0) as advance:
+        graded = grading.grade(folder, output_dir, timeout=timeout, workers=workers, progress=advance)
+    terminal.table(("learner", "core", "stretch", "notes"), gradebook.overview(graded))
+    for name in graded.strays:
+        terminal.say(f"Not a notebook, so not graded: {name}", "yellow")
+    terminal.say(f"Wrote {' and '.join(map(str, gradebook.write(graded, output_dir)))}")
+
+
 @app.command()
 def inspect(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Logs, or folders that hold logs.")],
@@ -124,6 +162,16 @@ def build(
         raise typer.Exit(int(bool(problems)))
     for name in builder.build(lessons or ()):
         terminal.say(f"Built {name}")
+
+
+@app.command()
+def book(output_dir: Annotated[Path, typer.Option(help="Where the site goes.")] = Path("_book")) -> None:
+    """Build the course as a static site, offline. The lesson pages show no answers."""
+    from harness.course.book import build_book
+
+    with terminal.progress_bar("Running the lessons", after=0) as advance:
+        index = build_book(output_dir, progress=advance)
+    terminal.say(f"Open {index}")
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ from harness.course.cards import Block, Card
 from harness.course.exercises import EXERCISES, QUESTIONS
 from harness.course.judging import Wrong, blame
 from harness.course.syllabus import Exercise
-from harness.course.verdict import STRICT, Status, Verdict, record
+from harness.course.verdict import LEDGER, STRICT, Status, Verdict, record
 from harness.visible import shorten
 
 T = TypeVar("T")
@@ -33,7 +33,8 @@ def check(exercise_id: str, answer: Any) -> Verdict:
     """Try an answer on recorded and generated inputs. The verdict shows itself, and has `.passed`."""
     exercise = _look_up(EXERCISES, exercise_id, "exercise")
     verdict = judge(exercise, answer)
-    record(verdict)
+    if ledger := os.environ.get(LEDGER):
+        record(verdict, ledger)
     strict = os.environ.get(STRICT)
     must_pass = strict == "all" or (strict == "core" and not exercise.stretch)
     if must_pass and not verdict.passed and exercise_id not in _raised_for:
@@ -62,6 +63,13 @@ def judge(exercise: Exercise, answer: Any) -> Verdict:
     status: Status = wrong.status
     details = tuple("\n".join(shorten(line, 400) for line in part.split("\n")[:40]) for part in wrong.details)
     return Verdict(exercise.id, status, shorten(wrong.summary, 400), details, shorten(wrong.advice, 800))
+
+
+def judge_in_kernel(exercise_id: str, ledger: str) -> None:
+    """For marking: judge what the notebook that just ran has bound to an exercise's name, if anything."""
+    names = vars(sys.modules["__main__"])
+    if exercise_id in names:
+        record(judge(EXERCISES[exercise_id], names[exercise_id]), ledger)
 
 
 def hint(exercise_id: str, step: int | None = None) -> Card:

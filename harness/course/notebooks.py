@@ -1,8 +1,10 @@
 """Opening a notebook that somebody else saved, and telling which lesson it is."""
 
+import io
 import json
 import re
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import nbformat
@@ -14,8 +16,21 @@ from harness.course.syllabus import Lesson
 LARGEST_NOTEBOOK = 200 * 2**20
 
 
+def is_notebook(path: Path) -> bool:
+    """By its suffix or, since browsers and mail programs add suffixes of their own, by how it begins."""
+    if path.name.startswith(".") or path.is_dir():
+        return False
+    if path.suffix.lower() == ".ipynb":
+        return True
+    with suppress(OSError), path.open("rb") if path.is_file() else io.BytesIO() as file:
+        return bool(re.match(rb'\W{0,20}\{\s*"(cells|nbformat)"', file.read(64).replace(b"\0", b"")))
+    return False
+
+
 def open_notebook(path: Path) -> NotebookNode:
     """Read a notebook's cells and metadata, in any Unicode encoding. Saved outputs are left behind."""
+    if not path.is_file():
+        raise ValueError(f"{path.name} is not a file")
     if path.stat().st_size > LARGEST_NOTEBOOK:
         raise ValueError(f"{path.name} is over {LARGEST_NOTEBOOK // 2**20} MiB: clear its outputs and save it again")
     try:

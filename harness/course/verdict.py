@@ -1,6 +1,5 @@
 """The outcome of one check, and the record that pytest and the grader read."""
 
-import os
 from pathlib import Path
 from typing import Literal
 
@@ -40,10 +39,9 @@ class Verdict(msgspec.Struct, frozen=True):
         return self.card()._repr_html_()
 
 
-def record(verdict: Verdict) -> None:
-    if ledger := os.environ.get(LEDGER):
-        with open(ledger, "ab") as file:
-            file.write(msgspec.json.encode(verdict) + b"\n")
+def record(verdict: Verdict, ledger: str) -> None:
+    with open(ledger, "ab") as file:
+        file.write(msgspec.json.encode(verdict) + b"\n")
 
 
 def read_ledger(path: Path) -> list[Verdict]:
