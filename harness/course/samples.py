@@ -3,20 +3,14 @@
 The clock is a counter and the model is a script, so every run gives the same events.
 """
 
-import itertools
 import sys
 from pathlib import Path
 
 from harness.agent import Agent, Call, Reply, ScriptedModel
 from harness.course.files import DATA, scratch
+from harness.course.incidents import PATIENTS, scripted_session
 from harness.persistence.writer import encode_batch, encode_header
 from harness.session import Session
-
-START = 1_790_000_000_000
-
-
-def scripted_session(session_id: str) -> Session:
-    return Session(session_id, clock=itertools.count(START, 7).__next__)
 
 
 def picnic() -> Session:
@@ -50,7 +44,8 @@ def plain_bytes(session: Session) -> bytes:
 
 
 def samples() -> dict[str, bytes]:
-    return {"agent/picnic.jsonl": plain_bytes(picnic())}
+    incidents = {f"incidents/{number}.jsonl": make().data for number, make in enumerate(PATIENTS, 1)}
+    return {"agent/picnic.jsonl": plain_bytes(picnic()), **incidents}
 
 
 if __name__ == "__main__":

@@ -618,7 +618,7 @@ show_source(persistence.scan.is_committed)
 #
 # ## A file that is born whole
 #
-# One danger is left in the figure: the red band, where the header itself is torn. The backend makes
+# One danger is left in the figure: the shaded band, where the header itself is torn. The backend makes
 # sure that no crash can leave such a file. A new log is **published**: it appears with its header and
 # first batch complete, or not at all, and never over a file that is already there.
 

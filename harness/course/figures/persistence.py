@@ -1,5 +1,6 @@
 """Figures of lesson 1."""
 
+import math
 from collections.abc import Mapping
 
 import pandas as pd
@@ -17,19 +18,22 @@ def batching(trace: Trace) -> tuple[Figure, str]:
     """Events, the time that each batch waited, and its write, on one clock."""
     origin = trace.events[0][0]
     announced = {event.seq: 1000 * (moment - origin) for moment, event in trace.events}
-    figure = canvas(2.9)
+    figure = canvas(3.3)
     axes = figure.subplots()
-    for _, event in trace.events:
-        axes.vlines(announced[event.seq], -0.28, 0.28, color=colour(event.type), linewidth=2)
+    height, previous = 0, -math.inf
+    for _, event in trace.events:  # Events that come in a burst are stacked.
+        height = height + 1 if announced[event.seq] - previous < 8 else 0
+        previous = announced[event.seq]
+        axes.plot(previous, 0.3 - 0.2 * height, "o", color=colour(event.type), markersize=5, clip_on=False)
     for start, end, seqs in trace.writes:
         opened, began = announced[seqs[0]], 1000 * (start - origin)
         axes.barh(1, began - opened, left=opened, height=0.56, color=PALE, edgecolor=GREY)
         if began - opened > 60:
             axes.text((opened + began) / 2, 1, f"{len(seqs)} events", ha="center", va="center", fontsize=9)
         axes.barh(2, 1000 * (end - start), left=began, height=0.56, color=INK, edgecolor=INK, linewidth=1.5)
-    axes.set_yticks(range(3), ["event queued", "window open", "write and fsync"])
+    axes.set_yticks([0.3, 1, 2], ["event queued", "window open", "write and fsync"])
     title = f"{len(trace.events)} events, {len(trace.writes)} writes"
-    axes.set(ylim=(2.6, -0.6), xlabel="milliseconds since the first event", title=title)
+    axes.set(ylim=(2.5, -1.2), xlim=(-15, None), xlabel="milliseconds since the first event", title=title)
     present = {family(event.type) for _, event in trace.events}
     handles = [Patch(color=shade, label=name) for name, shade in FAMILIES.items() if name in present]
     figure.legend(handles=handles, loc="outside lower center", ncols=len(handles))
@@ -48,8 +52,8 @@ def sizes(by_form: Mapping[str, int]) -> tuple[Figure, str]:
     axes.invert_yaxis()
     axes.margins(x=0.25)
     axes.set(xlabel="bytes on disk", title="The same events, stored three ways")
-    listed = ", ".join(f"{form} {round(size / full, 1):.0%}" for form, size in by_form.items())
-    return figure, f"A bar chart of one log's size on disk, to the nearest tenth of the largest: {listed}."
+    listed = ", ".join(f"{form} {math.ceil(10 * size / full) / 10:.0%}" for form, size in by_form.items())
+    return figure, f"A bar chart of one log's size on disk, rounded up to a tenth of the largest: {listed}."
 
 
 @picture

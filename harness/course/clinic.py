@@ -1,0 +1,64 @@
+"""The clinic's instruments, and its list of diagnoses."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.session.events import Json
+
+DIAGNOSES = {
+    "bad encoding": "The file is not UTF-8.",
+    "buggy reader": "The file is sound. The program that reads it is wrong.",
+    "half a character": "Some text holds one half of a character that takes two UTF-16 units.",
+    "half a record": "A write was cut short, and the next one landed straight behind it.",
+    "missing events": "Some seqs are not in the file at all.",
+    "newer format": "A later version of the harness wrote the file.",
+    "torn tail": "The last write was cut short, and nothing follows it.",
+    "two writers": "More than one process carried on from the same point.",
+    "unanswered call": "The model asked for a tool, and no result was ever logged.",
+    "unknown event": "An event has a type that this reader does not know.",
+}
+
+
+class BadRequestError(Exception):
+    """A provider's HTTP 400."""
+
+
+def send(messages: Sequence[Json]) -> str:
+    """Stand in for a model provider: refuse what a real one would, and explain as little."""
+    try:
+        json.dumps(messages, ensure_ascii=False).encode("utf-8")
+    except UnicodeEncodeError:
+        raise BadRequestError("400: the request body could not be parsed") from None
+    if pairing_fault(messages):
+        raise BadRequestError("400: the messages are not in a valid sequence")
+    return "200 OK"
+
+
+def pairing_fault(messages: Sequence[Json]) -> str | None:
+    """Each call needs one result, and the results must come straight after the message that calls."""
+    waiting: list[str] = []
+    for position, message in enumerate(messages):
+        answered = [block["toolCallId"] for block in message["content"] if block["type"] == "tool-result"]
+        if waiting and not answered:
+            return f"{waiting[0]} has no result before message {position}"
+        for call_id in answered:
+            if call_id not in waiting:
+                return f"message {position} answers {call_id}, which is not waiting for a result"
+            waiting.remove(call_id)
+        waiting += [block["id"] for block in message["content"] if block["type"] == "tool-call"]
+    return f"{waiting[0]} has no result" if waiting else None
+
+
+def run_harness(command: str, path: Path) -> None:
+    """Run `harness COMMAND PATH` as you would in a terminal, from the folder that holds the path."""
+    target = Path(path).expanduser().resolve()
+    folder, name = (target, ".") if target.is_dir() else (target.parent, target.name)
+    environment = {key: value for key, value in os.environ.items() if "COLOR" not in key}
+    environment |= {"COLUMNS": "110", "PYTHONIOENCODING": "utf-8"}
+    arguments = [sys.executable, "-P", "-m", "harness", command, name]
+    done = subprocess.run(arguments, cwd=folder, env=environment, capture_output=True, encoding="utf-8", check=False)
+    print(f"$ harness {command} {name}\n{done.stdout}{done.stderr}", end="")

@@ -1,0 +1,137 @@
+import json
+
+from harness.persistence import read_log
+from harness.session import EVENT_TYPES, derive_messages
+from harness.session.messages import tool_message
+from tests.course.answers import right, wrong
+
+
+def lines(path):
+    return path.read_bytes().split(b"\n")[1:-1]
+
+
+def events(path):
+    return [json.loads(line) for line in lines(path)]
+
+
+def messages(path):
+    return derive_messages(read_log(path).events)
+
+
+def stretches(path):
+    found = []
+    for event in events(path):
+        if not found or event["seq"] <= found[-1][-1]["seq"]:
+            found.append([])
+        found[-1].append(event)
+    return found
+
+
+def histories(path):
+    return [stretches(path)[0][: stretch[0]["seq"]] + stretch for stretch in stretches(path)]
+
+
+right("incident_1")(lambda path: ["Two writers", histories(path)])
+wrong("incident_1", "same seq twice")(lambda path: ("missing events", histories(path)))
+wrong("incident_1", "not on the list")(lambda path: ("dupes", histories(path)))
+wrong("incident_1", "shared beginning")(lambda path: ("two writers", stretches(path)))
+wrong("incident_1", "3 endings")(lambda path: ("two writers", histories(path)[:2]))
+wrong("incident_1", "list of lists")(lambda path: ("two writers", histories(path)[0]))
+
+
+def marked(path, mark=lambda kind: kind not in EVENT_TYPES):
+    return [event | ({"ignorable": True} if mark(event["type"]) else {}) for event in events(path)]
+
+
+def is_safe(path):
+    return {event["type"].split("/")[0] for event in events(path) if event["type"] not in EVENT_TYPES} == {"weather"}
+
+
+right("incident_2")(lambda path: ("unknown event", marked(path) if is_safe(path) else None))
+wrong("incident_2", "should stay refused")(lambda path: ("unknown event", marked(path)))
+wrong("incident_2", "mark only")(lambda path: ("unknown event", marked(path, lambda kind: True)))
+wrong("incident_2", "Keep every event")(lambda p: ("unknown event", [e for e in events(p) if e["type"] in EVENT_TYPES]))
+wrong("incident_2", "given up")(lambda path: ("unknown event", None))
+
+
+@wrong("incident_2", "changed the file")
+def edits_the_evidence(path):
+    found = marked(path)
+    path.write_text("\n".join(map(json.dumps, found)))
+    return "unknown event", found
+
+
+def after_replacing(path, old, new):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").replace(old, new).splitlines()[1:]]
+
+
+right("incident_3")(lambda path: ("buggy reader", [event.to_json() for event in read_log(path).events]))
+wrong("incident_3", "exactly as it was")(lambda path: ("buggy reader", after_replacing(path, "\u2028", " ")))
+wrong("incident_3", "u2029")(lambda path: ("buggy reader", after_replacing(path, "\u2028", "\\u2028")))
+wrong("incident_3", "Who else")(lambda path: ("bad encoding", events(path)))
+wrong("incident_3", "to_json")(lambda path: ("buggy reader", read_log(path).events))
+
+
+def parses(line):
+    try:
+        json.loads(line)
+    except ValueError:
+        return False
+    return True
+
+
+@right("incident_4")
+def from_the_last_envelope(path):
+    starts = [line.rindex(b'{"type":', 0, line.rindex(b',"seq":')) for line in lines(path)]
+    return "half a record", [json.loads(line[start:]) for line, start in zip(lines(path), starts, strict=True)]
+
+
+wrong("incident_4", "drop only the fragment")(
+    lambda p: ("half a record", [json.loads(x) for x in lines(p) if parses(x)])
+)
+wrong("incident_4", "Sound lines follow")(lambda path: ("torn tail", []))
+wrong("incident_4", "before a message")(
+    lambda p: ("half a record", [json.loads(x if parses(x) else x[x.rindex(b'{"type":') :]) for x in lines(p)])
+)
+
+
+@wrong("incident_4", "inside a character")
+def decodes_first(path):
+    path.read_text(encoding="utf-8")
+    return from_the_last_envelope(path)
+
+
+def answering(place, is_error=True):
+    def answer(path):
+        found = messages(path)
+        answered = [message["source"].get("callId") for message in found]
+        for message in list(found):
+            for block in message["content"]:
+                if block["type"] == "tool-call" and block["id"] not in answered:
+                    result = tool_message(block["id"], "?", message_id="x", is_error=is_error)
+                    found.insert(place(found, found.index(message)), result)
+        return "unanswered call", found
+
+    return answer
+
+
+def after_the_other_results(found, position):
+    later = range(position + 1, len(found))
+    return next((index for index in later if found[index]["source"]["kind"] != "tool"), len(found))
+
+
+right("incident_5")(answering(after_the_other_results))
+wrong("incident_5", "still refuse")(answering(lambda found, position: len(found)))
+wrong("incident_5", "is_error=True")(answering(after_the_other_results, is_error=False))
+wrong("incident_5", "must see it")(lambda path: ("unanswered call", messages(path)[:3]))
+
+
+def rewriting(change):
+    return lambda path: ("half a character", json.loads(change(json.dumps(messages(path), ensure_ascii=False))))
+
+
+right("incident_6")(rewriting(lambda text: text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")))
+wrong("incident_6", "U+FFFD")(rewriting(lambda text: text.encode("utf-8", "ignore")))
+wrong("incident_6", "U+FFFD")(rewriting(lambda text: text.encode("utf-8", "replace")))
+wrong("incident_6", "ude00")(rewriting(lambda text: text.replace("\ud83d", "\ufffd")))
+wrong("incident_6", "every other")(rewriting(lambda text: "".join(c if c.isascii() else "\ufffd" for c in text)))
