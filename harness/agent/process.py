@@ -11,8 +11,10 @@ from typing import Literal, Self
 import msgspec
 import psutil
 
+from harness.agent.bundle import load_plugins
 from harness.agent.loop import Agent, Point
 from harness.agent.model import Reply, ScriptedModel
+from harness.agent.settings import agent_directory
 from harness.persistence import Coordinator, JsonlBackend, SessionNotFoundError, install_checkpoints
 from harness.session import Session, SessionStore
 
@@ -32,6 +34,7 @@ class Job(msgspec.Struct, kw_only=True):
     checkpoints: bool = True
     # ("request", 2): stand still as the second request leaves, after any checkpoint, and wait to be killed.
     pause_at: tuple[Point, int] | None = None
+    plugins: bool = False  # Load what the agent directory names. Otherwise that folder is never read.
 
 
 class AgentProcess:
@@ -90,6 +93,11 @@ def run_job(job: Job) -> None:
         except SessionNotFoundError:
             session = store.add(Session(job.session_id))
         agent = Agent(session, ScriptedModel(job.replies), workspace=Path(job.workspace) if job.workspace else None)
+        if job.plugins:
+            try:
+                load_plugins(agent, agent_directory())
+            except (OSError, ValueError) as error:
+                sys.exit(f"cannot load the plugins: {error}")
         if job.checkpoints:
             install_checkpoints(agent, store)
         if job.pause_at:

@@ -1,0 +1,107 @@
+"""A small process between the driver and its subject, which sees to it that no descendant survives.
+
+It reads one order as a line of JSON and prints what happened. When its standard input closes, the
+driver has been interrupted or killed, so it ends everything at once. It imports nothing of ours.
+"""
+
+import ctypes
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import uuid
+from contextlib import ExitStack, suppress
+from typing import IO, Any
+
+import psutil
+
+MARK = "HARNESS_SANDBOX_RUN"
+GRACE = 1.0  # seconds in which a subject's helpers may follow it out
+MOST_OUTPUT, KEPT_OUTPUT = 64 * 2**20, 2**20
+PR_SET_CHILD_SUBREAPER = 36
+
+
+def descendants(mark: str) -> list[psutil.Process]:
+    """A detached process is nobody's child, but it still has the variable that it inherited."""
+    children, found = psutil.Process().children(recursive=True), []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.status() != psutil.STATUS_ZOMBIE and (
+                process in children or process.environ().get(MARK) == mark
+            ):
+                found.append(process)
+    return found
+
+
+def outlasting(mark: str, seconds: float, *, kill: bool) -> int:
+    """How many descendants are left after this long. It looks again each time: they may have had children."""
+    deadline = time.monotonic() + seconds
+    while (left := descendants(mark)) and time.monotonic() < deadline:
+        for process in left if kill else ():
+            with suppress(psutil.Error):
+                process.kill()
+        time.sleep(0.02)
+    return len(left)
+
+
+def watch(subject: subprocess.Popen[bytes], outputs: list[IO[bytes]], timeout: float, stop: threading.Event) -> str:
+    """Wait for the subject. If it has to be stopped, say why."""
+    deadline = time.monotonic() + timeout
+    while subject.poll() is None:
+        if stop.wait(0.01):
+            return "was interrupted"
+        if time.monotonic() > deadline:
+            return f"timed out after {timeout:g} s"
+        if sum(os.fstat(file.fileno()).st_size for file in outputs) > MOST_OUTPUT:
+            return f"printed more than {MOST_OUTPUT // 2**20} MiB"
+    return ""
+
+
+def keep(order: dict[str, Any], stop: threading.Event) -> dict[str, Any]:
+    mark = uuid.uuid4().hex
+    with ExitStack() as files:  # Files, not pipes: a grandchild could hold a pipe open for ever.
+        given, out, err = (files.enter_context(tempfile.TemporaryFile(dir=order["root"])) for _ in range(3))
+        given.write(order["stdin"].encode(errors="replace"))
+        given.seek(0)
+        env = order["env"] | {MARK: mark}
+        try:
+            subject = subprocess.Popen(
+                order["command"], cwd=order["cwd"], env=env, stdin=given, stdout=out, stderr=err, start_new_session=True
+            )
+        except (OSError, ValueError) as error:
+            return {"stopped": f"could not start: {error}"}
+        try:
+            stopped = watch(subject, [out, err], order["timeout"], stop)
+            strays = 0 if stopped else outlasting(mark, GRACE, kill=False)
+        finally:
+            survivors = outlasting(mark, 5.0, kill=True)
+        ended = {"exit_status": None if stopped else subject.returncode, "stopped": stopped}
+        return ended | {"strays": strays, "survivors": survivors, "stdout": _tail(out), "stderr": _tail(err)}
+
+
+def _tail(file: IO[bytes]) -> str:
+    file.seek(max(0, file.seek(0, os.SEEK_END) - KEPT_OUTPUT))
+    return file.read(KEPT_OUTPUT).decode(errors="replace").replace("\r\n", "\n")
+
+
+def main() -> None:
+    if sys.platform == "linux":  # Orphans now become our children, even those that drop the mark.
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    order, stop = json.loads(sys.stdin.buffer.readline()), threading.Event()
+
+    def listen() -> None:
+        os.read(0, 1)
+        stop.set()
+
+    threading.Thread(target=listen, daemon=True).start()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    print(json.dumps(keep(order, stop)))
+
+
+if __name__ == "__main__":
+    main()
