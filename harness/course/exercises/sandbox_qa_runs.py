@@ -1,0 +1,159 @@
+"""Lesson 4's two stretch judges: one runs a learner's test on real schedulers, one reads a note."""
+
+import itertools
+import re
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
+from typing import Any
+from unittest import mock
+
+from hypothesis import strategies as st
+
+from harness.course.judging import Wrong, blame, call, for_all, require_function
+from harness.scheduler import Node, Run, Scheduler
+from harness.session.events import Json
+
+LAG, WINDING_DOWN = 0.3, 1.0  # seconds
+PARTS = ("tested", "observed", "enough", "omitted")
+SCENARIOS = ("keyword_mode", "comment_checker", "frontier_dag")
+PATHS = ("~/.harness/auth.json", "~/.harness/settings.json")
+_sleep = time.sleep  # for our own use, while an answer's calls are being counted
+
+
+class _SlowMachine(Scheduler):
+    """A node is slow to finish if others need it, and slow to begin if it needs others."""
+
+    def start(self, key: str, nodes: Iterable[Node], work: Callable[[Node], object]) -> Run:
+        nodes = list(nodes)
+
+        def slowly(node: Node) -> None:
+            if node.depends_on:
+                _sleep(LAG / 3)
+            work(node)
+            if any(node.id in other.depends_on for other in nodes):
+                _sleep(LAG * 2 / 3 if node.depends_on else LAG)
+
+        return super().start(key, nodes, slowly)
+
+
+class _SlowTest(Scheduler):
+    """The test's own thread wakes late, so a quick node has come and gone by the time that it looks."""
+
+    def start(self, key: str, nodes: Iterable[Node], work: Callable[[Node], object]) -> Run:
+        run = super().start(key, nodes, work)
+        promptly = run.wait_for
+
+        def late(*args: Any, **kwargs: Any) -> Any:
+            entry = promptly(*args, **kwargs)
+            _sleep(LAG / 6)
+            return entry
+
+        run.wait_for = late  # type: ignore[method-assign]
+        return run
+
+
+def judge_starvation_test(answer: Any) -> str:
+    require_function(answer)
+    frontier, barrier, slow = _SlowTest("frontier"), Scheduler("barrier"), _SlowMachine("frontier")
+    if error := _failure(answer, frontier):
+        advice = "It must pass once the bug is fixed. A node that has started may be running, or completed already."
+        raise Wrong("red on the frontier", *blame(error).details, _journals(frontier), advice=advice)
+    if not _failure(answer, barrier):
+        advice = "It passes with the bug in place. Assert that the ready node starts *while* the slow one is held."
+        raise Wrong("green on the barrier", _journals(barrier), advice=advice)
+    if not any(map(_starved, barrier.runs.values())):
+        advice = "Judge what the scheduler does: hold one node open, and have another become ready meanwhile."
+        raise Wrong("red on the barrier, but no node starved", _journals(barrier), advice=advice)
+    if error := _failure(answer, slow):
+        advice = "It counts on some node being quick. Hold the slow node with an event, and wait for the journal."
+        raise Wrong("red on the frontier on a slow machine", *blame(error).details, _journals(slow), advice=advice)
+    return "red on the barrier and green on the frontier, on a slow machine too"
+
+
+def _failure(test: Any, scheduler: Scheduler) -> Exception | None:
+    """Run the test once, and return what made it red."""
+    failure, sleep = None, mock.Mock(side_effect=_sleep)
+    namespace = getattr(test, "__globals__", {})
+    with ExitStack() as patches:
+        patches.enter_context(mock.patch("time.sleep", sleep))
+        for name in [name for name, value in namespace.items() if value is _sleep]:  # from time import sleep
+            patches.callback(namespace.__setitem__, name, _sleep)
+            namespace[name] = sleep
+        try:
+            test(scheduler)
+        except (AssertionError, TimeoutError) as error:
+            failure = error
+    if not scheduler.runs:
+        raise Wrong("started no run", advice="Call `start` on the scheduler that your test is given.")
+    if sleep.called:
+        raise Wrong("it sleeps", advice="Any sleep is too short on some machine. Wait for an event instead.")
+    try:
+        for run in scheduler.runs.values():
+            run.wait(WINDING_DOWN)
+    except TimeoutError:
+        advice = "Release what you hold in a `finally`, so that it happens when the assertion fails too."
+        raise Wrong(f"left a node running on the {scheduler.admission}", _journals(scheduler), advice=advice) from None
+    return failure
+
+
+def _starved(run: Run) -> bool:
+    """Did a node start only when one that it does not need had ended?"""
+    cause = None
+    for entry in run.journal:
+        if entry.type != "started":
+            cause = entry.node
+        elif run.depends_on[entry.node] and cause not in run.depends_on[entry.node]:
+            return True
+    return False
+
+
+def _journals(scheduler: Scheduler) -> str:
+    journals = (", ".join(f"{entry.type} {entry.node}" for entry in run.journal) for run in scheduler.runs.values())
+    return "\n".join(f"journal: {journal}" for journal in journals)
+
+
+def _report(results: tuple[str, ...], paths: list[str], certified: bool) -> Json:
+    failed = paths or "FAIL" in results or ("PASS" in results and not certified)
+    return {
+        "result": "FAIL" if failed else "PASS" if "PASS" in results else "SKIP",
+        "scenarios": {name: {"result": result} for name, result in zip(SCENARIOS, results, strict=True)},
+        "changed_paths": paths,
+        "isolation": {"status": "leaked" if paths else "clean" if certified else "not certified"},
+    }
+
+
+def _test_note(answer: Any, report: Json) -> None:
+    note = call(answer, report)
+    if not isinstance(note, Mapping) or set(note) != set(PARTS):
+        raise Wrong("not the four parts", f"got {note!r}", advice=f"Return a dict with the keys {', '.join(PARTS)}.")
+    for part in PARTS:
+        if not isinstance(note[part], str) or not note[part].strip():
+            advice = "Each part is a string with something in it. With nothing to list, say so in words."
+            raise Wrong(f"no text under {part!r}", f"got {note[part]!r}", advice=advice)
+
+    def require(part: str, words: str, wanted: bool, advice: str, flags: int = 0) -> None:
+        if bool(re.search(re.escape(words), note[part], flags)) != wanted:
+            summary = f"{part!r} {'lacks' if wanted else 'should not say'} {words!r}"
+            raise Wrong(summary, f"{part}: {note[part]}", advice=advice)
+
+    for name, outcome in report["scenarios"].items():
+        skipped = outcome["result"] == "SKIP"
+        require(
+            "tested", name, not skipped, "A scenario was tested if it ran, passing or failing. A skipped one was not."
+        )
+        require("omitted", name, skipped, "Name exactly the skipped scenarios as omitted.")
+    require("observed", report["result"], True, "Give the report's own result.")
+    for path in report["changed_paths"]:
+        require("observed", path, True, "Name every path that changed.")
+    passed, uncertified = report["result"] == "PASS", report["isolation"]["status"] == "not certified"
+    require("enough", "not enough", not passed, "Only a PASS is enough. A SKIP shows as little as a FAIL.", re.I)
+    require("omitted", "not certified", uncertified, "Own up to an unfinished scan, and only to that.", re.I)
+
+
+def judge_evidence_note(answer: Any) -> str:
+    mixes = itertools.product(("PASS", "SKIP", "FAIL"), repeat=len(SCENARIOS))
+    scans = [([], True), ([], False), (list(PATHS[1:]), True), (list(PATHS), True)]
+    every = [(_report(results, *scan),) for results in mixes for scan in scans]
+    for_all(lambda report: _test_note(answer, report), st.just(every[0]), also=every)
+    return f"a true account of {len(every)} different runs"
