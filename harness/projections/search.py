@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing
@@ -14,15 +13,12 @@ from harness import disk
 from harness.persistence import PersistenceError
 from harness.projections.corpus import Corpus, Entry
 from harness.projections.documents import Document, SurfaceState
-from harness.projections.tables import Tables, indexed_terms
+from harness.projections.snippets import snippet
+from harness.projections.tables import Tables
 from harness.session.events import T
-from harness.visible import shorten
-from harness.words import query_terms
 
 INDEX_NAME = "search-index.sqlite3"
 LARGEST_PAGE = 100
-SNIPPET_WIDTH = 80
-PIECE = re.compile(r"\S.{0,24}\S{0,24}")  # A few words. A snippet starts at the first piece that holds a match.
 logger = logging.getLogger(__name__)
 
 
@@ -71,7 +67,7 @@ class SearchIndex:
                     self._add(tables, entry, skipped)
             found, total = tables.find(text, surface, session_id, limit, offset)
             database.rollback()  # Live sessions were there for this search only: a crash could yet undo them.
-            return Results([Hit(**vars(it), snippet=_snippet(it.text, text)) for it in found], total, skipped)
+            return Results([Hit(**vars(it), snippet=snippet(it.text, text)) for it in found], total, skipped)
 
         return self._using(ask)
 
@@ -136,13 +132,3 @@ def _check_request(text: str, surface: str | None, limit: int, offset: int) -> N
         raise ValueError(f"a page holds 1 to {LARGEST_PAGE} hits, not {limit!r}: use offset for the next page")
     if not isinstance(offset, int) or offset < 0:
         raise ValueError(f"offset is the number of hits to pass over, and cannot be {offset!r}")
-
-
-def _snippet(text: str, query: str) -> str:
-    wanted, text = set(query_terms(query)), re.sub(r"[ \t\r\n]+", " ", text)
-    # Each piece is read with the start of the next, in case a pair of characters lies across the cut.
-    matching = (
-        it for it in PIECE.finditer(text) if wanted.intersection(indexed_terms(text[it.start() : it.end() + 2]))
-    )
-    start = next((piece.start() for piece in matching), 0)
-    return shorten("…" * (start > 0) + text[start : start + SNIPPET_WIDTH + 1], SNIPPET_WIDTH)
