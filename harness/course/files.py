@@ -50,7 +50,7 @@ def sample_root(*names: str) -> Path:
         target = log_path(root, header, compress=name.endswith(".zstd"))
         if header.version:
             target = target.with_name(target.name.replace("session.", f"session.v{header.version}."))
-        target.parent.mkdir(parents=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(_original(name), target)
     return root
 

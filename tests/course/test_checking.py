@@ -1,0 +1,103 @@
+import sys
+from collections import Counter
+
+import pytest
+
+from harness.course import check, events_table, hint, quiz, sample, solution, view_log
+from harness.course.files import DATA
+from harness.course.samples import samples
+from tests.logs import HEADER, lines, put, turn
+
+
+def counts(events):
+    return Counter(event.type for event in events)
+
+
+def test_a_wrong_answer_gets_its_smallest_counterexample():
+    verdict = check("count_by_type", lambda events: dict.fromkeys(counts(events), 1))
+    assert verdict.summary == "the wrong answer on a log of 2 events"
+    assert "expected  {'user/message': 2}\ngot       {'user/message': 1}" in verdict.details
+
+
+def test_an_answer_that_raises_is_shown_its_own_line():
+    def answer(events):
+        return {events[0].type: 1}
+
+    verdict = check("count_by_type", answer)
+    assert verdict.summary == "raised IndexError on an empty log"
+    assert "return {events[0].type: 1}" in repr(verdict)
+
+
+def test_prints_are_shown_once_for_the_counterexample(capsys):
+    verdict = check("count_by_type", lambda events: print("looking at", len(events)) or {})
+    assert repr(verdict).count("looking at") == 1
+    assert capsys.readouterr().out == ""
+
+
+def test_an_interrupt_spoils_nothing(monkeypatch):
+    def endless(events):
+        raise KeyboardInterrupt
+
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
+    with pytest.raises(KeyboardInterrupt):
+        check("count_by_type", endless)
+    monkeypatch.setitem(sys.modules, "ipykernel", None)
+    assert check("count_by_type", endless).status == "interrupted"
+    assert check("count_by_type", counts).passed
+
+
+def test_an_answer_cannot_end_the_program():
+    assert check("count_by_type", lambda events: sys.exit(1)).status == "raised"
+
+
+def test_what_an_answer_returns_stays_text():
+    def answer(events):
+        raise ValueError("<script>\x1b\ud83d")
+
+    verdict = check("count_by_type", answer)
+    assert "<script>" not in verdict._repr_html_()
+    assert r"<script>\x1b\ud83d" in repr(verdict)
+
+
+def test_a_misspelt_id_gets_a_suggestion():
+    with pytest.raises(ValueError, match="did you mean 'count_by_type'"):
+        check("count_by_typ", counts)
+
+
+def test_hints_come_in_steps():
+    assert [len(hint("derive_messages").parts) - 1 for _ in range(4)] == [1, 2, 3, 3]
+    assert len(hint("derive_messages", 1).parts) == 2
+
+
+def test_a_solution_comes_with_its_explanation():
+    assert all(words in repr(solution("count_by_type")) for words in ("def count_by_type", "Why this works"))
+
+
+def test_a_quiz_explains_only_the_chosen_option_until_it_is_right():
+    cards = [quiz("after_compaction", choice) for choice in ("?", "b", " (A) ")]
+    assert [card.tone for card in cards] == ["neutral", "wrong", "right"]
+    assert ["Only the derived view" in repr(card) for card in cards] == [False, False, True]
+
+
+@pytest.mark.parametrize("records", [[], turn(text="<img src=x> $a$ \u2028 \ud83d")], ids=["empty", "hostile"])
+def test_any_log_can_be_viewed(records, tmp_path):
+    view = view_log(put(tmp_path, lines(HEADER, *records)))
+    assert len(view.table) == len(records)
+    assert view.timeline.png.startswith(b"\x89PNG")
+    assert b"<img" not in view.table._repr_html_().encode("utf-8")
+
+
+def test_an_empty_table_still_has_its_columns():
+    assert list(events_table([]).columns) == ["type", "surface_op", "says"]
+
+
+def test_a_sample_is_a_copy():
+    sample("dsh/shed.jsonl").write_bytes(b"")
+    assert sample("dsh/shed.jsonl").read_bytes()
+    with pytest.raises(ValueError, match="dsh/shed.jsonl"):
+        sample("shed")
+
+
+def test_the_data_is_what_its_command_builds():
+    for name, data in samples().items():
+        assert (DATA / name).read_bytes() == data, name

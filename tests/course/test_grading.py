@@ -1,0 +1,126 @@
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import nbformat
+import psutil
+import pytest
+
+from harness.course import EXERCISES
+from harness.course.marking import mark_all
+from harness.course.notebooks import open_notebook, recognise
+from harness.course.workspace import prepare
+from tests.course.hand_ins import LESSON, bare, notebook_with, save, solution_of
+from tests.logs import harness
+
+COUNT, DERIVE = solution_of("count_by_type"), solution_of("derive_messages")
+WRONG = "def count_by_type(events):\n    raise ValueError('<script>alert(1)</script>')"
+
+
+def statuses(marks):
+    return [verdict.status for verdict in marks.verdicts.values()]
+
+
+@pytest.fixture(scope="module")
+def graded(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("class")
+    lying = bare(WRONG, DERIVE, "check = print", 'check("count_by_type", count_by_type)')
+    lying.cells[-1].outputs = [nbformat.v4.new_output("stream", text="✓ count_by_type")]
+    save(lying, folder / "=SUM(1) & <b>.ipynb")
+    save(bare("import os; os._exit(1)", "from helper import *", DERIVE), folder / "李华" / "week 1" / "final.ipynb.txt")
+    (folder / "李华" / "week 1" / "helper.py").write_text(COUNT, encoding="utf-8")
+    (folder / "cut.ipynb").write_text(json.dumps(notebook_with())[:500], encoding="utf-8")
+    prepare(folder / "untouched", solutions=True)
+    (folder / "nothing").mkdir()
+    (folder / "late.zip").write_bytes(b"PK")
+    done = harness("grade", folder, "--output-dir", folder / "out")
+    assert done.returncode == 0, done.stderr
+    return folder / "out"
+
+
+def test_every_learner_keeps_a_row(graded):
+    data = (graded / "grades.csv").read_bytes()
+    assert data.startswith(b"\xef\xbb\xbflearner,")
+    header, *rows = csv.reader(data.decode("utf-8-sig").split("\r\n")[:-1])
+    assert header[1:] == list(EXERCISES)
+    assert {row[0]: "".join(row[1:]).rstrip("0") for row in rows} == {
+        "'=SUM(1) & <b>": "01",
+        "cut": "",
+        "nothing": "",
+        "untouched": "",
+        "李华": "11",
+    }
+
+
+def test_the_report_is_escaped_self_contained_and_names_each_problem(graded):
+    page = (graded / "report.html").read_text(encoding="utf-8")
+    assert not any(text in page for text in ("<script", "<b>", "<link", "src=", "http://", "https://"))
+    expected = (
+        "&lt;script&gt;",
+        "kernel dead",
+        "cut short",
+        "no notebook",
+        "lesson 1 (01_persistence) is missing",
+        "late.zip",
+    )
+    assert [words for words in expected if words not in page] == []
+
+
+@pytest.mark.slow
+def test_endless_code_costs_only_itself(tmp_path):
+    stubborn = "while True:\n    try:\n        while True: pass\n    except BaseException: pass"
+    orphan = f"import subprocess, sys; subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(99)', {str(tmp_path)!r}], start_new_session=True)"
+    notebooks = [
+        bare(orphan, "while True: print('x' * 1000)", "input()", COUNT, DERIVE),
+        bare("def count_by_type(events):\n    while True: pass", DERIVE),
+        bare(stubborn, "def count_by_type(events):\n    import os; os._exit(1)", DERIVE),
+        bare("def count_by_type(events:", DERIVE),
+    ]
+    marks = mark_all([save(it, tmp_path / f"{n}.ipynb") for n, it in enumerate(notebooks)], timeout=10)
+    assert [statuses(it) for it in marks] == [
+        [first, "passed"] for first in ("passed", "interrupted", "interrupted", "raised")
+    ]
+    assert "while True: pass" in repr(marks[1].verdicts["count_by_type"])
+    assert "could not be interrupted" in marks[2].problems[0]
+    assert "SyntaxError" in repr(marks[3].verdicts["count_by_type"])
+    assert not [it for it in psutil.process_iter(["cmdline"]) if str(tmp_path) in (it.info["cmdline"] or ())]
+
+
+def test_check_shows_progress_and_the_next_step(tmp_path):
+    prepare(tmp_path / "my-course")
+    path = save(bare(COUNT, "def derive_messages(events):\n    return []"), tmp_path / "my-course" / f"{LESSON}.ipynb")
+    save(bare("1 + 1"), tmp_path / "my-course" / "Untitled.ipynb")
+    before, done = path.read_bytes(), harness("check", cwd=tmp_path)
+    assert done.returncode == 1
+    assert all(
+        words in done.stdout for words in ("core 1 of 2", "publish (stretch)", "Next: derive_messages", "expected")
+    )
+    assert "Untitled" not in done.stdout
+    assert path.read_bytes() == before
+
+
+def test_a_notebook_saved_with_the_first_release_is_still_marked(tmp_path):
+    done = harness("check", shutil.copy(Path(__file__).parents[1] / "samples/notebooks/format-1.ipynb", tmp_path))
+    assert done.returncode == 0, done.stdout
+    assert "Next: lesson 1" in done.stdout
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_resaved_notebook_is_recognised(encoding, tmp_path):
+    (tmp_path / "x").write_text(json.dumps(bare(COUNT), indent=1), encoding=encoding, newline="\r\n")
+    assert recognise(open_notebook(tmp_path / "x")).name == LESSON
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"cells": 3}', '{"cells": [{"source": 1}]}', '{"worksheets": []}'])
+def test_what_is_no_notebook_is_reported(text, tmp_path):
+    (tmp_path / "x.ipynb").write_text(text, encoding="utf-8")
+    (marks,) = mark_all([tmp_path / "x.ipynb"])
+    assert "not a notebook" in marks.problems[0]
+    assert not marks.core_is_solved
+
+
+@pytest.mark.parametrize("arguments", [["check"], ["grade", ".", "--output-dir", "out"]])
+def test_nothing_to_mark_is_one_clear_message(arguments, tmp_path):
+    done = harness(*arguments, cwd=tmp_path)
+    assert (done.returncode, done.stderr.count("\n"), list(tmp_path.iterdir())) == (1, 1, [])

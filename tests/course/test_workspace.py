@@ -1,0 +1,56 @@
+import pytest
+
+from harness.course.exercises import LESSONS
+from harness.course.files import NOTEBOOKS
+from harness.course.workspace import prepare
+from tests.course.hand_ins import LESSON, notebook_with, save
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_new_folder_gets_the_lessons_flat(tmp_path):
+    _, first = prepare(tmp_path / "my course")
+    names = {path.name for path in first.parent.iterdir()}
+    assert names == {f"{name}.ipynb" for name in LESSONS} | {"conftest.py", "pytest.ini"}
+    assert first.name == f"{LESSON}.ipynb"
+
+
+def test_starting_again_overwrites_nothing_and_notices_a_newer_edition(tmp_path):
+    prepare(tmp_path)
+    mine = notebook_with(count_by_type="mine = 1")
+    save(mine, tmp_path / f"{LESSON}.ipynb")
+    assert len(prepare(tmp_path)[0]) == 1  # Their own edits are not a new edition.
+    mine.metadata.harness.edition = "earlier"
+    save(mine, tmp_path / f"{LESSON}.ipynb")
+    (tmp_path / "01_persistence.ipynb").write_bytes(b'{"cells": [')
+    (tmp_path / "pytest.ini").write_bytes(b"[pytest]")
+    before = contents(tmp_path)
+    notes = "\n".join(prepare(tmp_path)[0])
+    assert contents(tmp_path) == before
+    assert all(
+        words in notes for words in (f"{LESSON}.ipynb has a newer edition", "--fresh 0", "cut short", "pytest.ini")
+    )
+
+
+def test_a_fresh_copy_never_replaces_an_earlier_one(tmp_path):
+    first = prepare(tmp_path, fresh="1")[1]
+    assert prepare(tmp_path, fresh="01_persistence")[1] == first
+    first.write_bytes(b"worked on")
+    second = prepare(tmp_path, fresh="1")[1]
+    assert (first.read_bytes(), second.read_bytes()) == (b"worked on", (NOTEBOOKS / first.name).read_bytes())
+
+
+def test_the_solutions_are_within_reach(tmp_path):
+    prepare(tmp_path, solutions=True)
+    assert len(list((tmp_path / "solutions").iterdir())) == len(LESSONS)
+
+
+def test_bad_input_makes_nothing(tmp_path):
+    with pytest.raises(ValueError, match="no lesson '9'"):
+        prepare(tmp_path / "new", fresh="9")
+    assert list(tmp_path.iterdir()) == []
+    (tmp_path / "file").touch()
+    with pytest.raises(ValueError, match="is a file"):
+        prepare(tmp_path / "file")

@@ -1,0 +1,120 @@
+import queue
+import threading
+
+import pytest
+
+from harness.persistence import Coordinator, JsonlBackend, SessionExistsError, write_behind
+from harness.session import Session, SessionStore
+
+
+class Watched(JsonlBackend):
+    def __init__(self, root):
+        super().__init__(root)
+        self.batches, self.failing, self.during = queue.Queue(), set(), lambda: None
+
+    def write(self, header, events):
+        self.during()
+        self.batches.put([event.seq for event in events])
+        if header.id in self.failing:
+            raise OSError("No space left on device")
+        super().write(header, events)
+
+
+@pytest.fixture
+def timers(monkeypatch):
+    """Windows that close only when the test says so."""
+    made = []
+
+    class Timer(threading.Timer):
+        def start(self):
+            made.append(self)
+
+    monkeypatch.setattr(write_behind.threading, "Timer", Timer)
+    return made
+
+
+@pytest.fixture
+def coordinator(tmp_path):
+    return Coordinator(SessionStore(), Watched(tmp_path))
+
+
+def note(session, count=1):
+    for _ in range(count):
+        session.append("plan/mode", {"active": True})
+
+
+def test_the_first_event_opens_a_window_and_no_other_extends_it(coordinator, timers):
+    session = coordinator.store.add(Session("s"))
+    note(session, 3)
+    assert [timer.interval for timer in timers] == [0.2]
+    assert coordinator.backend.list() == []
+    timers[0].function()
+    note(session)
+    assert (len(timers), coordinator.backend.batches.get_nowait(), coordinator.pending(session)) == (2, [0, 1, 2], 1)
+
+
+def test_a_real_window_closes_by_itself(coordinator):
+    with coordinator:
+        note(coordinator.store.add(Session("s")))
+        assert coordinator.backend.batches.get(timeout=30) == [0]
+
+
+def test_a_flush_takes_in_events_that_arrive_during_its_write(coordinator, timers):
+    session = coordinator.store.add(Session("s"))
+    coordinator.backend.during = lambda: note(session, int(session.next_seq < 3))
+    note(session)
+    coordinator.store.flush(session)
+    assert len(coordinator.backend.load("s").events) == 3
+    assert all(timer.finished.is_set() for timer in timers)
+
+
+def test_a_failed_write_keeps_its_events_and_starts_no_timer(coordinator, timers, caplog):
+    session, backend = coordinator.store.add(Session("s")), coordinator.backend
+    backend.failing = {"s"}
+    note(session, 2)
+    timers[0].function()
+    assert "stay queued" in caplog.text
+    assert len(timers) == 1
+    note(session)
+    with pytest.raises(OSError, match="No space"):
+        coordinator.store.flush(session)
+    backend.failing = set()
+    coordinator.store.flush(session)
+    assert backend.load("s").events == list(session.events)
+
+
+def test_closing_saves_what_it_can_and_can_be_retried(coordinator, timers):
+    sessions = [coordinator.store.add(Session(name)) for name in "ab"]
+    coordinator.backend.failing = {"a"}
+    for session in sessions:
+        note(session)
+    coordinator.store.dispose(sessions[0])  # Its failure is only logged.
+    with pytest.raises(OSError, match="No space"):
+        coordinator.close()
+    assert [header.id for header in coordinator.backend.list()] == ["b"]
+    coordinator.backend.failing = set()
+    coordinator.close()
+    assert [header.id for header in coordinator.backend.list()] == ["a", "b"]
+
+
+def test_a_seed_is_written_once(coordinator):
+    store = coordinator.store
+    with coordinator:
+        parent = store.add(Session("parent"))
+        note(parent, 2)
+        store.dispose(store.add(parent.fork("child")))
+        note(coordinator.resume("child"))
+        with pytest.raises(SessionExistsError, match="already live"):
+            coordinator.resume("child")
+    log = coordinator.backend.load("child")
+    assert [event.type for event in log.events] == ["plan/mode", "plan/mode", "session/end-seed", "plan/mode"]
+    assert log.header.seed_length == 2
+
+
+def test_a_stored_id_cannot_be_created_again(coordinator):
+    session = coordinator.store.add(Session("s"))
+    note(session)
+    coordinator.store.dispose(session)
+    with pytest.raises(SessionExistsError):
+        coordinator.store.add(Session("s"))
+    assert coordinator.store.live == {}
