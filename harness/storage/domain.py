@@ -55,6 +55,8 @@ class Domain:
         self._memory: Tables = {}
         self._listeners: list[Callable[[Change], None]] = []
         self._lock, self._writing = threading.RLock(), False
+        if spec.global_initial is not None:
+            self._checked(GLOBAL, GLOBAL, spec.global_initial)
         self.reload()
 
     def reload(self) -> None:

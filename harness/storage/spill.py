@@ -7,6 +7,7 @@ import hashlib
 import logging
 import os
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -71,34 +72,42 @@ def preview(text: str, ref: SpillRef, cap: int) -> str | None:
     return f"{_decode(data[:head_end] + data[tail_start:])}\n\n{ref.notice(tail_start - head_end)}"
 
 
+@dataclass(frozen=True)
+class SpillPolicy:
+    """A filter for tool results. If a result cannot be spilled it stays whole: too long is better than lost."""
+
+    store: SpillStore
+    session_id: str
+    cap: int
+
+    def __call__(self, call: Any, text: str) -> str:
+        # `read` is how the model fetches a spilled text. Spilling that would send it round in a circle.
+        if call.name == "read" or len(_encode(text)) <= self.cap:
+            return text
+        short = preview(text, self.store.reference(self.session_id, call.name, text), self.cap)
+        if short is None:
+            logger.warning("a result of %r stays whole: no notice fits in %d bytes", call.name, self.cap)
+            return text
+        try:
+            self.store.save(self.session_id, call.name, text)
+        except OSError as error:
+            logger.warning("a result of %r stays whole: it could not be spilled: %s", call.name, error)
+            return text
+        return short
+
+
 class Loop(Protocol):
     session: Session
     result_filters: list[Any]
 
 
 def install_spill(agent: Loop, store: SpillStore, *, max_inline_bytes: int = 50_000) -> None:
-    """Spill each later tool result that is over the cap. If that cannot be done, the result stays whole."""
+    """Spill each later tool result that is over the cap."""
     if max_inline_bytes < 0:
         raise ValueError(f"max_inline_bytes cannot be negative, and is {max_inline_bytes}")
-
-    def spill(call: Any, text: str) -> str:
-        # `read` is how the model fetches a spilled text. Spilling that would send it round in a circle.
-        if call.name == "read" or len(_encode(text)) <= max_inline_bytes:
-            return text
-        short = preview(text, store.reference(agent.session.id, call.name, text), max_inline_bytes)
-        if short is None:
-            logger.warning("a result of %r stays whole: no notice fits in %d bytes", call.name, max_inline_bytes)
-            return text
-        try:
-            store.save(agent.session.id, call.name, text)
-        except OSError as error:
-            logger.warning("a result of %r stays whole: it could not be spilled: %s", call.name, error)
-            return text
-        return short
-
     # A second policy replaces the first. Otherwise it would spill the first one's preview.
-    others = [old for old in agent.result_filters if getattr(old, "__code__", None) is not spill.__code__]
-    agent.result_filters[:] = [*others, spill]
+    others = [old for old in agent.result_filters if not isinstance(old, SpillPolicy)]
+    agent.result_filters[:] = [*others, SpillPolicy(store, agent.session.id, max_inline_bytes)]
 
 
 def _inside_character(data: bytes, position: int) -> bool:

@@ -247,6 +247,8 @@ def test_misuse_is_named(medium):
         domain.put("notes", 1, "one")
     with pytest.raises(StorageError, match="no global record"):
         Domain(DomainSpec("bare", 1, {}), domain.backend).get_global()
+    with pytest.raises(InvalidRecordError, match="the global record"):
+        Domain(DomainSpec("bare", 1, {}, int, "none yet"), domain.backend)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
