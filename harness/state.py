@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from harness.session import Event, InvalidEventError
-from harness.session.events import Count, Json, Name, T, shaped
+from harness.session.events import MAX_INT, Count, Json, Name, T, shaped
 
 
 class StateError(ValueError):
@@ -63,8 +63,9 @@ MOVES = {  # operation: (the phases that it may leave, the phase that it enters)
     "resume": ({"active", "paused", "blocked"}, "active"),
     "complete": ({"active", "paused", "blocked"}, "complete"),
 }
-Positive = Annotated[int, Meta(ge=1)]
-Trimmed = Annotated[str, Meta(pattern=r"(?s)\A\S(.*\S)?\Z")]
+Positive = Annotated[int, Meta(ge=1, le=MAX_INT)]
+VISIBLE = r"([^\s\ufeff]|[\x1c-\x1f\x85])"  # dsh trims as JavaScript does, whose idea of a space is not quite Python's.
+Trimmed = Annotated[str, Meta(pattern=rf"(?s)\A{VISIBLE}(.*{VISIBLE})?\Z")]
 
 
 class Exact(Struct, rename="camel", forbid_unknown_fields=True):
@@ -107,6 +108,14 @@ class Tombstone(GoalChange):
     cleared_at: Count
 
 
+class Round(Struct, rename="camel"):
+    """The source of a message that starts a round."""
+
+    goal_id: Name
+    revision: Positive
+    round: Positive
+
+
 def fold_goal(events: Iterable[Event]) -> Json:
     """The goal under "goal", or None, and its rounds under "roundsStarted". A broken history raises."""
     return reduce(goal_step, events, NO_GOAL | {"usedIds": []})
@@ -115,27 +124,35 @@ def fold_goal(events: Iterable[Event]) -> Json:
 def goal_step(state: Json, event: Event) -> Json:
     try:
         if event.type == "user/message" and event.data["source"]["kind"] == "goal":
-            return _start_round(state, event.data["source"])
+            return _start_round(state, shaped(_whole_numbers(event.data["source"]), Round, "the round"))
         if event.type != "goal/change":
             return state
-        if isinstance(event.data, dict) and event.data.get("operation") == "clear":
-            tombstone = shaped(event.data, Tombstone, "the tombstone")
+        data = _whole_numbers(event.data)
+        if isinstance(data, dict) and data.get("operation") == "clear":
+            tombstone = shaped(data, Tombstone, "the tombstone")
             _check_follows(state, tombstone.cleared, tombstone.cleared_at)
             return NO_GOAL | {"usedIds": state["usedIds"]}
-        change = shaped(event.data, GoalSnapshot, "the change")
+        change = shaped(data, GoalSnapshot, "the change")
         _check_snapshot(state, change)
     except InvalidEventError as error:
         raise StateError(event, str(error)) from None
-    fields = {key: event.data[key] for key in ("goal", "roundsStarted", "createdAt", "updatedAt")}
+    fields = {key: data[key] for key in ("goal", "roundsStarted", "createdAt", "updatedAt")}
     return fields | {"usedIds": sorted({*state["usedIds"], change.goal.id})}
 
 
-def _start_round(state: Json, source: Json) -> Json:
+def _whole_numbers(value: Any) -> Any:
+    """JSON has one kind of number, so dsh takes 2.0 for 2."""
+    if isinstance(value, dict):
+        return {key: _whole_numbers(item) for key, item in value.items()}
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _start_round(state: Json, source: Round) -> Json:
     goal, number = state["goal"], state["roundsStarted"] + 1
     _require(goal and goal["phase"] == "active", "a round needs an active goal")
-    named = source.get("goalId"), source.get("revision")
+    named = source.goal_id, source.revision
     _require(named == (goal["id"], goal["revision"]), "a round must name the current goal and revision")
-    _require(source.get("round") == number, f"the next round is {number}, not {source.get('round')}")
+    _require(source.round == number, f"the next round is {number}, not {source.round}")
     _require(number <= goal["maxGoalRounds"], "the goal has no rounds left")
     return state | {"roundsStarted": number}
 
