@@ -1,0 +1,323 @@
+"""Defective twins of the memory store, for lesson 5. Each is the real store with one thing wrong.
+
+A twin's docstring says what is wrong with it, and a learner whose gate misses it is shown that sentence.
+"""
+
+import os
+import re
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+from msgspec.structs import replace
+
+from harness import disk
+from harness.memory import (
+    MemoryRecord,
+    MemorySource,
+    RemoteMemoryConflictError,
+    RemoteMemoryCorruptionError,
+    RemoteMemoryDuplicateError,
+    RemoteMemoryError,
+    RemoteMemoryScopeError,
+    RemoteMemoryStore,
+    records,
+)
+
+# A child process is sent a twin's code, and so need not import the course, and pandas with it.
+cloudpickle.register_pickle_by_value(sys.modules[__name__])
+
+
+def _save(store: RemoteMemoryStore, memories: list[MemoryRecord]) -> None:
+    disk.replace(store.path, b"".join(records.encode(memory) + b"\n" for memory in memories))
+
+
+def _owned(store: RemoteMemoryStore) -> list[MemoryRecord]:
+    """The memories in a store's file, whoever they belong to."""
+    lines = store.path.read_bytes().split(b"\n")[:-1] if store.path.exists() else []
+    return [records.decode(line, records.SCOPE_FIELD.findall(line)[0].decode()) for line in lines]
+
+
+class Tidying(RemoteMemoryStore):
+    """It turns every run of white space into one space."""
+
+    def append(self, memory_id: str, content: str, source: MemorySource) -> MemoryRecord:
+        return super().append(memory_id, " ".join(content.split()), source)
+
+
+# Twins for concurrent_duplicate_write
+
+
+class Lockless(RemoteMemoryStore):
+    """It takes no lock, so writers that overlap all find the id free."""
+
+    WRITERS, PATIENCE = 8, 2.0  # Go on when so many have looked, or after so many seconds.
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        disk.make_directory(self.path.parent)
+        yield
+
+    def _write(self, line: bytes) -> None:
+        self._wait_for_rivals()
+        self.path.touch()
+        disk.append(self.path, self._missing_newline() + line + b"\n")
+
+    def _wait_for_rivals(self) -> None:
+        """A barrier between the look and the write. It is made of files, so that it holds processes too."""
+        arrivals = self.path.with_name(f"{self.path.name}.arrivals")
+        arrivals.mkdir(exist_ok=True)
+        with suppress(FileExistsError):  # A writer waits once, so one that works alone is not slowed again.
+            (arrivals / f"{os.getpid()}-{threading.get_native_id()}").touch(exist_ok=False)
+            deadline = time.monotonic() + self.PATIENCE
+            while len(os.listdir(arrivals)) < self.WRITERS and time.monotonic() < deadline:
+                time.sleep(0.005)
+
+
+class Flattering(RemoteMemoryStore):
+    """It stores the memory once, but tells every writer that it won."""
+
+    def append(self, memory_id: str, content: str, source: MemorySource) -> MemoryRecord:
+        try:
+            return super().append(memory_id, content, source)
+        except RemoteMemoryDuplicateError:
+            return self._records[memory_id]
+
+
+class Alarmist(RemoteMemoryStore):
+    """It tells the writer of an identical memory that there is a conflict."""
+
+    def _refuse_repeat(self, old: MemoryRecord, new: MemoryRecord) -> None:
+        raise RemoteMemoryConflictError(f"{old.memory_id!r} is already stored")
+
+
+class Hollow(RemoteMemoryStore):
+    """It gives every writer the right answer, but the winner's memory never reaches the file."""
+
+    def append(self, memory_id: str, content: str, source: MemorySource) -> MemoryRecord:
+        return RemoteMemoryStore(f"{self.path}.elsewhere", self.user_id).append(memory_id, content, source)
+
+
+# Twins for id_collision
+
+
+class Overwriting(RemoteMemoryStore):
+    """It lets other content take the place of a stored memory."""
+
+    def append(self, memory_id: str, content: str, source: MemorySource) -> MemoryRecord:
+        try:
+            return super().append(memory_id, content, source)
+        except RemoteMemoryConflictError:
+            new = replace(self._records[memory_id], content=content, source=source)
+            _save(self, list({**self._records, memory_id: new}.values()))
+            return new
+
+
+class Soothing(RemoteMemoryStore):
+    """It calls a conflict a duplicate, so the writer believes that its memory is stored."""
+
+    def _refuse_repeat(self, old: MemoryRecord, new: MemoryRecord) -> None:
+        raise RemoteMemoryDuplicateError(f"{old.memory_id!r} is already stored")
+
+
+class Smudging(RemoteMemoryStore):
+    """It raises the conflict error, but only after it has overwritten the original's content."""
+
+    FIELD = "content"
+    SMUDGE: object = "(overwritten)"
+
+    def _refuse_repeat(self, old: MemoryRecord, new: MemoryRecord) -> None:
+        if getattr(old, self.FIELD) != getattr(new, self.FIELD):
+            smudged = replace(old, **{self.FIELD: self.SMUDGE})
+            _save(self, list({**self._records, old.memory_id: smudged}.values()))
+        super()._refuse_repeat(old, new)
+
+
+class Misattributing(Smudging):
+    """It raises the conflict error, but only after it has overwritten the original's source."""
+
+    FIELD = "source"
+    SMUDGE = MemorySource("(overwritten)")
+
+
+# Twins for scope_isolation
+
+
+class Scopeless(RemoteMemoryStore):
+    """It treats every user as the same user."""
+
+    def __init__(self, path: str | os.PathLike[str], user_id: str, **options: Any) -> None:
+        super().__init__(path, "everybody", **options)
+
+
+class Peeking(RemoteMemoryStore):
+    """It refuses Bob's `append`, but lets him read Alice's memories."""
+
+    def read_all(self) -> list[MemoryRecord]:
+        try:
+            return super().read_all()
+        except RemoteMemoryScopeError:
+            return _owned(self)
+
+
+class Filtering(RemoteMemoryStore):
+    """It answers Bob's `read_all` with an empty list, as if the file were his and new."""
+
+    def read_all(self) -> list[MemoryRecord]:
+        try:
+            return super().read_all()
+        except RemoteMemoryScopeError:
+            return []
+
+
+class Trespassing(RemoteMemoryStore):
+    """It refuses Bob's `read_all`, but lets him append to Alice's file."""
+
+    def append(self, memory_id: str, content: str, source: MemorySource) -> MemoryRecord:
+        try:
+            return super().append(memory_id, content, source)
+        except RemoteMemoryScopeError:
+            new = MemoryRecord(self._scope, len(_owned(self)), memory_id, content, source, records.now())
+            disk.append(self.path, records.encode(new) + b"\n")
+            return new
+
+
+class Quoting(RemoteMemoryStore):
+    """It raises the scope error, with the content of Alice's memory in the message."""
+
+    FIELD = "content"
+
+    def _refresh(self) -> list[MemoryRecord]:
+        try:
+            return super()._refresh()
+        except RemoteMemoryScopeError as error:
+            theirs = ", ".join(getattr(record, self.FIELD) for record in _owned(self))
+            raise RemoteMemoryScopeError(f"{error}: {theirs}") from None
+
+
+class Naming(Quoting):
+    """It raises the scope error, with the id of Alice's memory in the message."""
+
+    FIELD = "memory_id"
+
+
+# Twins for corrupt_store and bit_flip
+
+
+class Skipping(RemoteMemoryStore):
+    """It passes over a torn last record without a word."""
+
+    def read_all(self) -> list[MemoryRecord]:
+        try:
+            return super().read_all()
+        except RemoteMemoryCorruptionError:
+            if records.SEAL.search(self._read().rstrip(b"\n").rpartition(b"\n")[2]):
+                raise
+            return list(self._records.values())
+
+
+class Raw(RemoteMemoryStore):
+    """It reports damage with a bare `ValueError`, as a JSON parser would."""
+
+    ERROR: type[Exception] = ValueError
+
+    def read_all(self) -> list[MemoryRecord]:
+        try:
+            return super().read_all()
+        except RemoteMemoryCorruptionError:
+            raise self.ERROR("could not read the file") from None
+
+
+class Vague(Raw):
+    """It reports damage with the base `RemoteMemoryError`, which a caller cannot tell from any other."""
+
+    ERROR = RemoteMemoryError
+
+
+class Unchecked(RemoteMemoryStore):
+    """It never looks at a checksum."""
+
+    def _verify(self, line: bytes) -> None:
+        found = re.fullmatch(rb'(.*),"checksum":"[^"]*"\}(\n?)', line)
+        super()._verify(records.seal(found[1]) + found[2] if found else line)
+
+    def _refresh(self) -> list[MemoryRecord]:
+        with self._guarded():
+            self._forget()  # It has "verified" lines with corrected checksums, which are not the file's.
+            return super()._refresh()
+
+
+class Dropping(RemoteMemoryStore):
+    """It notices a bad checksum, and quietly leaves out that record and all after it."""
+
+    def read_all(self) -> list[MemoryRecord]:
+        try:
+            return super().read_all()
+        except RemoteMemoryCorruptionError as damage:
+            if damage.torn:
+                raise
+            return list(self._records.values())
+
+
+# Twins for restart_recall
+
+
+class Unsourced(RemoteMemoryStore):
+    """It keeps provenance only in the object that wrote it, so a restart loses it."""
+
+    wrote: frozenset[str] = frozenset()
+
+    def append(self, memory_id: str, content: str, source: MemorySource) -> MemoryRecord:
+        self.wrote |= {memory_id}
+        return super().append(memory_id, content, source)
+
+    def read_all(self) -> list[MemoryRecord]:
+        return [it if it.memory_id in self.wrote else self.after_restart(it) for it in super().read_all()]
+
+    def after_restart(self, record: MemoryRecord) -> MemoryRecord:
+        return replace(record, source=MemorySource("(not kept)"))
+
+
+class Renaming(Unsourced):
+    """It makes up new ids after a restart."""
+
+    def after_restart(self, record: MemoryRecord) -> MemoryRecord:
+        return replace(record, memory_id=f"reloaded-{record.seq}")
+
+
+class Scribbling(RemoteMemoryStore):
+    """It adds a blank line to its file whenever it is read."""
+
+    def read_all(self) -> list[MemoryRecord]:
+        if self.path.exists():
+            disk.append(self.path, b"\n")
+        return super().read_all()
+
+
+# The twin for killed_writer
+
+
+class Overzealous(RemoteMemoryStore):
+    """Its repair cuts off the last whole record along with the torn one."""
+
+    def repair(self) -> Path | None:
+        if kept := super().repair():
+            _save(self, self.read_all()[:-1])
+        return kept
+
+
+# For each gate of `harness resilience`, the twin that it exists to catch.
+TWINS: dict[str, type[RemoteMemoryStore]] = {
+    "concurrent_duplicate_write": Lockless,
+    "id_collision": Overwriting,
+    "scope_isolation": Scopeless,
+    "corrupt_store": Skipping,
+    "restart_recall": Unsourced,
+    "bit_flip": Unchecked,
+    "killed_writer": Overzealous,
+}
