@@ -345,7 +345,7 @@ child.returncode, settings.read_text()
 #
 # | variable | value |
 # |---|---|
-# | `PATH`, `LANG`, `SYSTEMROOT` | the caller's, unchanged; left out if the caller has none |
+# | `PATH`, `LANG`, `SYSTEMROOT` | the caller's, even if empty; left out if the caller has none |
 # | `HOME`, `USERPROFILE` | the folder `home` under `root` |
 # | `HARNESS_AGENT_DIR` | `agent` under `root` |
 # | `XDG_CONFIG_HOME` | `xdg/config` under `root` |

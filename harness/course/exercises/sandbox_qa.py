@@ -117,6 +117,10 @@ def judge_ready_nodes(answer: Any) -> str:
     small += [
         ({"a": [], "b": [], "c": ["a", "b"]}, {"a": a, "b": b, "c": "pending"}, 3) for a in states for b in states
     ]
+    many = list("abcdefghijkl")  # One node needs them all, and each in turn is the one that is not done.
+    wide: Graph = {"z": many} | {name: [] for name in many}
+    done = dict.fromkeys(many, "completed") | {"z": "pending"}
+    small += [(wide, done | {name: "running"}, 1) for name in many] + [(wide, dict.fromkeys(wide, "pending"), 20)]
     small += [({"c": [], "a": [], "b": []}, dict.fromkeys("bac", "pending"), free) for free in range(5)]
     small += [({"fetch": [], "f": ["fetch"], "x": ["f"]}, {"fetch": "completed", "f": "pending", "x": "pending"}, 3)]
     compare(
@@ -151,7 +155,17 @@ REDIRECTED = {
     "XDG_CONFIG_HOME": "xdg/config",
     "TMPDIR": "tmp",
 }
-WITHHELD = ("MODEL_API_KEY", "OLD_AGENT_HOME", "XDG_DATA_HOME", "PYTHONPATH", "LANGUAGE", "PATH_TOKEN", "LC_ALL", "PAT")
+WITHHELD = (
+    "MODEL_API_KEY",
+    "OLD_AGENT_HOME",
+    "XDG_DATA_HOME",
+    "PYTHONPATH",
+    "LANGUAGE",
+    "PATH_TOKEN",
+    "LC_ALL",
+    "PAT",
+    "lang",
+)
 
 
 def _test_environment(answer: Any, caller: Strings, root: Path) -> None:
@@ -170,10 +184,10 @@ def _test_environment(answer: Any, caller: Strings, root: Path) -> None:
         raise Wrong("the wrong answer", versus(expected, env), advice="Return a dict from names to values.")
     for name in [*env, *expected]:
         if advice := _fault(name, env, expected, caller):
-            shown = [{name: found[name]} if name in found else f"no {name}" for found in (expected, env)]
+            wanted, got = (f"{name}={found[name]!r}" if name in found else f"no {name}" for found in (expected, env))
             if name in env and env[name] == own.get(name) != caller.get(name):
-                shown, advice = [shown[0], f"this notebook's own {name}"], "Read `caller`, not `os.environ`."
-            raise Wrong(f"the wrong {name}", versus(*shown), advice=advice)
+                got, advice = f"this notebook's own {name}", "Read `caller`, not `os.environ`."
+            raise Wrong(f"the wrong {name}", f"expected  {wanted}\ngot       {got}", advice=advice)
 
 
 def _fault(name: str, env: Mapping[str, Any], expected: Strings, caller: Strings) -> str | None:
@@ -369,6 +383,9 @@ SLUG_SUSPECTS: Suspects = {
     "`islower` is false when there are no letters at all. Digits alone make a good slug.": lambda slug: (
         slug.islower() and _whole(SLUG.pattern)(slug)
     ),
+    "A slug may begin with a digit.": _whole("[a-z][a-z0-9]*(-[a-z0-9]+)*"),
+    "A slug may have any number of words, not just two.": _whole("[a-z0-9]+(-[a-z0-9]+)?"),
+    "One word, with no hyphen, is a good slug.": _whole("[a-z0-9]+(-[a-z0-9]+)+"),
     "Capitals get through. On some disks `A` and `a` are the same folder.": _whole(SLUG.pattern, re.I | re.A),
     "A hyphen must have a letter or digit on each side.": _whole("[a-z0-9-]+"),
     "A hyphen must have a letter or digit on each side, and a slug cannot be empty.": _whole("[a-z0-9-]*"),
@@ -393,7 +410,23 @@ def judge_is_safe_slug(answer: Any) -> str:
     slugs = ["".join(letters) for size in range(6) for letters in itertools.product("a1-", repeat=size)]
     slugs += [form.format(letter) for letter in odd for form in ("{}", "a{}", "{}a", "a{}b", "a-{}")]
     slugs += ["..", "../up", "/etc", "frontier-admission-2", "con", "a-" * 150 + "z"]
-    slugs += ["", "A", "a_b", "é", "茶", "٣", "7", "a\n", " a", "a b", "-a", "a-", "a--b"]  # These tell suspects apart.
+    slugs += [
+        "",
+        "A",
+        "a_b",
+        "é",
+        "茶",
+        "٣",
+        "7",
+        "7a",
+        "a-b-c",
+        "a\n",
+        " a",
+        "a b",
+        "-a",
+        "a-",
+        "a--b",
+    ]  # These tell suspects apart.
     compare(
         answer,
         _whole(SLUG.pattern),

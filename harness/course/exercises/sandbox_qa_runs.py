@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
@@ -10,7 +11,7 @@ from unittest import mock
 
 from hypothesis import strategies as st
 
-from harness.course.judging import Wrong, blame, call, for_all, require_function
+from harness.course.judging import NOT_THE_LEARNERS, Wrong, blame, call, for_all, require_function
 from harness.scheduler import Node, Run, Scheduler
 from harness.session.events import Json
 
@@ -66,15 +67,19 @@ def judge_starvation_test(answer: Any) -> str:
         advice = "Judge what the scheduler does: hold one node open, and have another become ready meanwhile."
         raise Wrong("red on the barrier, but no node starved", _journals(barrier), advice=advice)
     if error := _failure(answer, slow):
-        advice = "It counts on some node being quick. Hold the slow node with an event, and wait for the journal."
+        advice = "It counts on a node's work being quick to begin or end. Go by the journal or `run.states`."
         raise Wrong("red on the frontier on a slow machine", *blame(error).details, _journals(slow), advice=advice)
     return "red on the barrier and green on the frontier, on a slow machine too"
 
 
 def _failure(test: Any, scheduler: Scheduler) -> Exception | None:
     """Run the test once, and return what made it red."""
-    failure, sleep = None, mock.Mock(side_effect=_sleep)
-    namespace = getattr(test, "__globals__", {})
+    failure, sleepers, namespace = None, [], getattr(test, "__globals__", {})
+
+    def sleep(seconds: float) -> None:
+        sleepers.append(sys._getframe(1).f_code.co_filename)
+        _sleep(seconds)
+
     with ExitStack() as patches:
         patches.enter_context(mock.patch("time.sleep", sleep))
         for name in [name for name, value in namespace.items() if value is _sleep]:  # from time import sleep
@@ -86,7 +91,7 @@ def _failure(test: Any, scheduler: Scheduler) -> Exception | None:
             failure = error
     if not scheduler.runs:
         raise Wrong("started no run", advice="Call `start` on the scheduler that your test is given.")
-    if sleep.called:
+    if any(not file.startswith(NOT_THE_LEARNERS) for file in sleepers):  # The kernel has threads that sleep too.
         raise Wrong("it sleeps", advice="Any sleep is too short on some machine. Wait for an event instead.")
     try:
         for run in scheduler.runs.values():

@@ -5,6 +5,8 @@ import threading
 import time
 from time import sleep
 
+import psutil
+
 from harness.scheduler import Node
 from tests.course.answers import right, wrong
 
@@ -29,6 +31,7 @@ wrong("ready_nodes", "are sorted")(lambda g, s, free: ready(g, s, order=sorted)[
 wrong("ready_nodes", "that of `states`")(lambda g, s, free: ready(g, s, order=lambda _: s)[:free])
 wrong("ready_nodes", "barrier again")(lambda g, s, free: [] if "running" in s.values() else ready(g, s)[:free])
 wrong("ready_nodes", "the wrong answer")(lambda g, s, free: [n for n in list(g)[:free] if n in ready(g, s)])
+wrong("ready_nodes", "the wrong answer")(lambda g, s, free: ready({n: g[n][:2] for n in g}, s)[:free])
 
 GRAPH = [Node("a"), Node("c"), Node("b", ["a"])]
 
@@ -58,6 +61,12 @@ def red_by_timeout(scheduler):
         run.wait_for("started", "b", timeout=1.5)
     finally:
         gate.set()
+
+
+@right("starvation_test")
+def while_a_library_sleeps(scheduler):
+    psutil.cpu_percent(interval=0.001)  # as a kernel's own threads do, at any moment
+    reads_the_journal_afterwards(scheduler)
 
 
 @wrong("starvation_test", "green on the barrier")
@@ -185,6 +194,7 @@ wrong("is_safe_slug", "other scripts")(lambda slug: bool(re.fullmatch(r"[a-z\d]+
 wrong("is_safe_slug", "each side")(lambda slug: bool(re.fullmatch(r"[a-z0-9-]+", slug)))
 wrong("is_safe_slug", "Only ASCII")(lambda slug: slug == slug.lower() and all(map(str.isalnum, slug.split("-"))))
 wrong("is_safe_slug", "Digits alone")(lambda slug: slug.islower() and by_splitting(slug))
+wrong("is_safe_slug", "begin with a digit")(lambda slug: by_splitting(slug) and slug[0].isalpha())
 wrong("is_safe_slug", "True or False")(lambda slug: re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", slug))
 
 
