@@ -70,7 +70,7 @@ def an_unknown_id_is_refused(open_backend: Opener, folder: Path) -> None:
     with refused(SessionNotFoundError, "loading an unknown id", advice):
         try:
             open_backend(folder).load("nobody")
-        except (FileNotFoundError, KeyError) as error:
+        except (FileNotFoundError, KeyError, AttributeError) as error:
             raise Wrong(f"loading an unknown id raised {type(error).__name__}", advice=advice) from None
     with refused(SessionNotFoundError, "appending to an unknown id", advice):
         open_backend(folder).append("nobody", two_turns())
@@ -137,8 +137,12 @@ def the_revision_follows_the_log(open_backend: Opener, folder: Path) -> None:
     before = backend.list_snapshots()
     advice = "A revision must change with every append, and only then. The number of events would do."
     expect(before, open_backend(folder).list_snapshots(), "the revision changed, and the log did not", advice)
+    expect(str, type(before[0].revision), "the revision is not a string", "Wrap it in `str`.")
+    stored(backend, two_turns(), Header(id="other", created_at=0))
+    if before[0] not in backend.list_snapshots():
+        raise Wrong("a write to another session changed this one's revision", advice=advice)
     backend.append("s", two_turns()[3:])
-    if backend.list_snapshots()[0].revision == before[0].revision:
+    if before[0] in backend.list_snapshots():
         raise Wrong("the log changed, and the revision did not", advice=advice)
 
 

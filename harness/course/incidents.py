@@ -43,13 +43,13 @@ def _talk(session: Session, first: int, turns: int) -> Session:
     return session
 
 
-def _look_up(session: Session, *outputs: str) -> Session:
+def _look_up(session: Session, *outputs: str, note: str | None = None) -> Session:
     """A turn in which the model makes one tool call for each output."""
 
-    def timetable(agent: Agent, page: int) -> str:
+    def timetable(agent: Agent, page: int, note: str = "") -> str:
         return outputs[page]
 
-    calls = [Call("timetable", {"page": page}) for page in range(len(outputs))]
+    calls = [Call("timetable", {"page": page} | ({"note": note} if note else {})) for page in range(len(outputs))]
     Agent(session, ScriptedModel([Reply(calls=calls), "Found it."]), tools=[timetable]).run("Check the timetable.")
     return session
 
@@ -63,17 +63,22 @@ def _file(session: Session, records: list[Json]) -> bytes:
     return b"".join(map(encode_line, [session.header.to_json(), *records]))
 
 
-def two_writers(shared: int = 2, branches: Sequence[int] = (1, 2)) -> Case:
-    """After `shared` turns, each writer in turn resumes from there and adds its own."""
-    trunk = _talk(scripted_session("ferry-1"), 0, shared)
-    histories = [
-        _records(
-            _talk(scripted_session("ferry-1", trunk.events, start=START + 9000 * n), shared + 2 * n - 2, turns).events
-        )
-        for n, turns in enumerate(branches, 1)
-    ]
-    written = _records(trunk.events) + [record for history in histories for record in history[trunk.next_seq :]]
-    return Case(_file(trunk, written), histories)
+def two_writers(shared: int = 2, branches: Sequence[int] = (1, 2), *, nested: bool = False) -> Case:
+    """After `shared` turns, each writer in turn carries on from there, for some turns of its own.
+
+    If `nested`, each starts one turn into the last one's work. A writer of 0 turns only switches plan mode.
+    """
+    trunk = list(_talk(scripted_session("ferry-1"), 0, shared).events)
+    written, histories = _records(trunk), []
+    for number, turns in enumerate(branches, 1):
+        writer = scripted_session("ferry-1", trunk, start=START + 9000 * number)
+        switch = Event("plan/mode", len(trunk), START, {"active": number % 2 == 1})
+        events = list(_talk(writer, shared + 2 * number - 2, turns).events) if turns else [*trunk, switch]
+        histories.append(_records(events))
+        written += histories[-1][len(trunk) :]
+        if nested and number > 1:
+            trunk = events[: next(it.seq for it in events[len(trunk) :] if it.type == "turn/end") + 1]
+    return Case(_file(writer, written), histories)
 
 
 def plugin_events(types: Sequence[str] = ("weather/noted", "weather/noted")) -> Case:
@@ -119,7 +124,7 @@ def lost_results(calls: int = 2, lost: Sequence[int] = (1,), turns_after: int = 
 
 
 def cut_emoji(output: str = "Calm seas 🌊, no delays \ud83d", prompt: str | None = None) -> Case:
-    session = _look_up(_talk(scripted_session("ferry-6"), 3, 1), output)
+    session = _look_up(_talk(scripted_session("ferry-6"), 3, 1), output, note=prompt)
     if prompt is not None:
         session.append("user/message", user_message(prompt, message_id="pasted"), surface_op="append")
     return Case(_file(session, _records(session.events)), session.derive_messages())

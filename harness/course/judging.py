@@ -75,10 +75,10 @@ def _usual(error: BaseException) -> str:
     if "'dict' object has no attribute" in str(error):
         return 'That value is a dict: write `value["key"]`, not `value.key`.'
     if isinstance(error, KeyError):
-        return "That key is not always there. Look for where this input lacks it."
+        return "That key is not always there, or it is one level further in. See where this input has it."
     if isinstance(error, NameError):
         return "Check the spelling, and that the cell which defines or imports that name has been run."
-    return "Follow that line by hand with this input."
+    return "Work out by hand what that line is given, and what it does with it."
 
 
 def call(answer: Any, *arguments: Any) -> Any:
@@ -231,11 +231,11 @@ def _diagnose(
     sample = [*tried[:20], *tried[-20:], *misses[-10:]]
     for sentence, suspect in suspects.items():
         if all(agrees(suspect, case, actual) for case, actual in sample):
-            return sentence
+            return f"Likely mistake: {sentence}"
     case, actual = min(misses, key=lambda miss: len(repr(miss[0])))
     expected = reference(*case)
     if expected is not None and actual is not None and not isinstance(actual, type(expected)):
         return f"The task asks for a {type(expected).__name__}, and this is a {type(actual).__name__}."
     # With two mistakes at once no suspect fits everywhere, but one may explain the smallest miss.
     fitting = [sentence for sentence, suspect in suspects.items() if agrees(suspect, case, actual)]
-    return f"Possibly this: {fitting[0]}" if len(fitting) == 1 else None
+    return f"Possible mistake: {fitting[0]}" if len(fitting) == 1 else None

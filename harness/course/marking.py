@@ -137,7 +137,8 @@ class _Run:
         if outcome in ENDINGS:
             ending = ENDINGS[outcome].format(timeout=self.timeout)
             self.note(f"the answer to {exercise_id} {ending}")
-            verdict = verdict or Verdict(exercise_id, "interrupted", f"your answer {ending}")
+            if verdict is None:
+                verdict = Verdict(exercise_id, "interrupted", f"your answer {ending}")
         elif verdict is None and (cause := self.errors.get(exercise_id, error and f"raised {error}")):
             advice = "The answer was never defined. Restart the kernel, run all cells, and mend the first error."
             verdict = Verdict(exercise_id, "raised", "its cell does not run", (shorten(f"It {cause}", 300),), advice)

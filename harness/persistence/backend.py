@@ -77,6 +77,10 @@ class Backend(ABC):
         """The session's revision; None if it is not stored."""
         return next((found.revision for found in self.list_snapshots() if found.header.id == session_id), None)
 
+    def unlisted(self) -> dict[str, str]:
+        """Where something is stored that has no readable header, and what is wrong with it."""
+        return {}
+
     def tidy(self, session_id: str) -> None:  # noqa: B027
         """Remove a torn tail, on a medium whose writes can tear."""
 

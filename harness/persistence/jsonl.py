@@ -2,8 +2,8 @@
 
 import io
 import os
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import zstandard
@@ -70,12 +70,10 @@ class JsonlBackend(Backend):
             append_events(self._require(header.id), events, pack=self._pack)
 
     def list_snapshots(self) -> Snapshots:
-        snapshots = []
-        for folder in sorted(self.root.glob("*/*/")):
-            for path in layout.newest_logs(folder)[:1]:
-                with suppress(LogError, ValueError, OSError, zstandard.ZstdError):  # It hides no other log.
-                    snapshots.append(Snapshot(_peek_header(path), _revision(path)))
-        return snapshots
+        return [found for _, found in self._survey() if isinstance(found, Snapshot)]
+
+    def unlisted(self) -> dict[str, str]:
+        return {path.parent.name: found for path, found in self._survey() if isinstance(found, str)}
 
     def lock(self, session_id: str) -> AbstractContextManager[object]:
         if session_id not in self._unwritten:
@@ -90,6 +88,15 @@ class JsonlBackend(Backend):
 
     def tidy(self, session_id: str) -> None:
         tidy_file(self._require(session_id), self.event_types)
+
+    def _survey(self) -> Iterator[tuple[Path, Snapshot | str]]:
+        """Each log with its snapshot, or with why it has none: one bad log hides no other."""
+        for folder in sorted(self.root.glob("*/*/")):
+            for path in layout.newest_logs(folder)[:1]:
+                try:
+                    yield path, Snapshot(_peek_header(path), _revision(path))
+                except (LogError, ValueError, OSError, zstandard.ZstdError):
+                    yield path, f"{path} has no readable header: `harness inspect` says why"
 
     def _find(self, session_id: str) -> Path | None:
         """An id alone finds a session, so every project's folder is tried."""

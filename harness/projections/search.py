@@ -61,6 +61,7 @@ class SearchIndex:
 
         def ask(database: sqlite3.Connection) -> Results:
             _, skipped = self._refresh(database, entries)
+            skipped |= self.corpus.backend.unlisted() if self.corpus.backend else {}
             tables = Tables(database)
             for entry in entries:
                 if entry.live:

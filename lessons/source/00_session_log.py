@@ -117,8 +117,9 @@ messages_table(model.requests[-1])
 # > **A message is visible to the model if and only if the log records it on the surface.**
 #
 # Why not simply keep a list of messages as well? Because then there are two truths, and sooner or later
-# they differ: one was saved before a crash and the other was not, or a plugin changed one of them. Here
-# is all that a session can do to its history. Notice what is missing: there is no edit, and no delete.
+# they differ: one was saved before a crash and the other was not, or a **plugin**, some add-on to the
+# harness, changed one of them. Here is all that a session can do to its history: add an event, and tell
+# any code that has subscribed to hear of it. There is no edit, and no delete.
 
 # %%
 show_source(Session.append)
@@ -134,7 +135,8 @@ twin.derive_messages() == picnic.derive_messages()
 
 # %% [markdown]
 # Here is the whole session at a glance. Events that belong together form a *family*, and each family
-# keeps its colour throughout the course. Find the allergy: it is the blue mark between turns 2 and 3.
+# keeps its colour throughout the course. (The *state* family is for things like the session's title;
+# lesson 3 is about those.) Find the allergy: it is the blue mark between turns 2 and 3.
 
 # %%
 timeline(picnic.events)
@@ -293,11 +295,11 @@ check("derive_messages", derive_messages)
 # %% [markdown]
 # With that function and a log, you can say what a model was sent at any moment of any session: cut the
 # log off there, and derive. Let us hold the harness to that claim. Its last request should be what the
-# picnic's log gives, up to the start of the last step.
+# picnic's log gives just before the last reply arrived.
 
 # %%
-last_step = max(event.seq for event in picnic.events if event.type == "step/start")
-back_then = Session("replay", picnic.events[:last_step])
+last_reply = max(event.seq for event in picnic.events if event.type == "assistant/message")
+back_then = Session("replay", picnic.events[:last_reply])
 
 back_then.derive_messages() == model.requests[-1]
 

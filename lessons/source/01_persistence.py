@@ -317,7 +317,7 @@ for number in (1, 3, 12, 13):
 # ### Exercise: `unpack_row`
 #
 # Write `unpack_row(row)`. It takes a `text-chunks` row as a dict, and returns a list with one dict for
-# each entry of its `texts`, spelled as an event is on disk. Piece number `k`, counting from 0, is:
+# each of `row["data"]["texts"]`, spelled as an event is on disk. Piece number `k`, counting from 0, is:
 #
 # ```python
 # {"type": "assistant/chunk", "seq": ..., "time": ...,
@@ -325,7 +325,7 @@ for number in (1, 3, 12, 13):
 # ```
 #
 # - `seq` is `seq0 + k`, and `time` is `time0` plus the first `k` gaps.
-# - `turn`, `step` and `index` are the row's own, the same for every piece.
+# - `turn`, `step` and `index` come from `row["data"]`, and are the same for every piece.
 #
 # A row may have a single piece, a text may be empty, and a gap may be negative. Do not change the row.
 # You can try your function on `json.loads(lines[12])`.
@@ -457,8 +457,8 @@ with expecting(persistence.LogError):
 #
 # Write `set_version(path, version)`. Given the `Path` of a plain log, it rewrites the file so that the
 # header's `version` is that number, whatever it was before. The header keeps its other values and stays
-# on one line; its spacing is up to you. Every byte after the header's newline stays exactly as it is,
-# even if the end of the file is missing.
+# on one line; its spacing is up to you. The lines after it keep their exact text, even if the last one
+# is unfinished.
 
 
 # %%
@@ -479,8 +479,8 @@ check("set_version", set_version)
 # would respell them. This is a tool for vandalising copies: a real writer never rewrites a header.
 
 # %% [markdown]
-# Now the other direction. If your `set_version` passed, try it here in place of the `replace` line, with
-# any number that you like.
+# Now the other direction. Run the next cell as it is. Afterwards, put your own
+# `set_version(vandalised, ...)` in place of its third line, and try any number that you like.
 #
 # **Predict:** is version -1 refused with the same words?
 
@@ -602,12 +602,11 @@ with expecting(persistence.LogError):
 # %% [markdown]
 # No. A crash can tear only the end of a file, and whole turns were written after this line, so something
 # else did this. It is **corruption**. Cutting the log off here would quietly lose most of the session,
-# and that is not a choice for a reader to make on its own. Here is how it decides:
-
-# %%
-show_source(persistence.scan.is_committed)
-
-# %% [markdown]
+# and that is not a choice for a reader to make on its own.
+#
+# A line is **committed** if something shows that it was once written whole: a later `turn/end`, say, or
+# the checksum of its frame. A bad line that is committed means corruption. Any other starts a torn tail.
+#
 # | what the reader finds | is the file damaged? | what it does |
 # |---|---|---|
 # | a newer version | no | refuses: upgrade the harness |
@@ -702,7 +701,8 @@ pd.DataFrame({name: {clause.__name__: passes(clause, it) for clause in CLAUSES} 
 # - `list_snapshots()` returns a list with a `Snapshot(header, revision)` for each stored session. The
 #   revision is a string that changes with every write, and only then.
 #
-# Ids and payloads can hold any text, and another instance may be using the same folder. Headers and
+# Ids and payloads can hold any text (`json.dumps` escapes it all safely), and
+# another instance may be using the same folder. Headers and
 # events have `.to_json()`, and `Header.from_json` and `Event.from_json` bring them back.
 
 
@@ -774,7 +774,6 @@ quiz("version_99_remedy", "c")
 #   thing is a refusal that says which way the gap lies.
 # - **"A write that returned is on disk."** There are three stops: our queue, the operating system's
 #   memory, and the disk. A kill empties the first, and a power cut the second. Only a flush reaches the third.
-# - **"`link` hides half-written files."** The draft does that. `link` guards against overwriting.
 #
 # ## What dsh does differently
 #

@@ -119,7 +119,8 @@ xray(patient_1)
 # Write `incident_1(path)`, returning `(diagnosis, histories)`. No single log can hold all that is in this
 # file, so save each story that it tells. `histories` is a list of them, in the order that they end in the
 # file. Each is a list of unchanged events whose seqs run 0, 1, 2 and so on, and every event in the file
-# belongs to at least one. There may be more than two.
+# belongs to at least one. There may be more than two, and each later one branches off the one just
+# before it.
 
 
 # %%
@@ -166,7 +167,7 @@ with expecting(LogError):
 #
 # Write `incident_2(path)`, returning `(diagnosis, events)`. `events` is every event of the log, with the
 # least change that lets any reader open it, with or without the plugin. If the log holds some other type
-# that is not in `EVENT_TYPES`, the refusal has to stand: give `None` in place of the events.
+# that is neither in `EVENT_TYPES` nor marked ignorable, the refusal has to stand: give `None` in place of the events.
 
 
 # %%
@@ -176,7 +177,7 @@ def incident_2(path):
     for event in events:
         if event["type"].startswith("weather/"):
             event["ignorable"] = True
-        elif event["type"] not in EVENT_TYPES:
+        elif event["type"] not in EVENT_TYPES and not event.get("ignorable"):
             return "unknown event", None
     return "unknown event", events
     # END SOLUTION
@@ -315,9 +316,10 @@ request(messages_of(patient_5))
 # instead. Write `incident_5(path)`, returning `(diagnosis, messages)`: the log's derived messages, unchanged
 # and in order, with only as many added as `send` needs.
 #
-# A provider wants exactly one result for each `tool-call` block, and wants it before the next message that
-# is not a result. `tool_message(call_id, text, message_id=..., is_error=...)` makes one. Do not claim a
-# success that nobody saw.
+# A message's `"content"` is a list of dicts, called **blocks**, each with a `"type"`. For each `tool-call`
+# block, a provider wants exactly one `tool-result` block whose `"toolCallId"` is the call's `"id"`, and wants
+# it before the next message that is not a result. `tool_message(call_id, text, message_id=..., is_error=...)`
+# makes such a message. Nobody saw the tool succeed, so mark it as an error; its wording is up to you.
 
 
 # %%

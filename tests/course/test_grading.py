@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import nbformat
@@ -70,7 +71,8 @@ def test_the_report_is_escaped_self_contained_and_names_each_problem(graded):
 @pytest.mark.slow
 def test_endless_code_costs_only_itself(tmp_path):
     stubborn = "while True:\n    try:\n        while True: pass\n    except BaseException: pass"
-    orphan = f"import subprocess, sys; subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(99)', {str(tmp_path)!r}], start_new_session=True)"
+    sleeper = [sys.executable, "-c", "import time; time.sleep(99)", str(tmp_path)]
+    orphan = f"import subprocess; subprocess.Popen({sleeper}, start_new_session=True)"
     notebooks = [
         bare(orphan, "while True: print('x' * 1000)", "input()", COUNT, DERIVE),
         bare("def count_by_type(events):\n    while True: pass", DERIVE),

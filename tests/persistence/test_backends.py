@@ -204,6 +204,7 @@ def test_a_listing_goes_on_past_a_bad_log(tmp_path):
         (tmp_path / "p" / name).mkdir(parents=True)
         (tmp_path / "p" / name / "session.jsonl.zstd").write_bytes(data)
     assert backend.list() == [HEADER]
+    assert sorted(backend.unlisted()) == ["empty", "junk", "text"]
 
 
 @pytest.mark.parametrize(

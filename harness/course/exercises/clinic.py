@@ -30,7 +30,7 @@ def _examine(
             raise Wrong("changed the file", advice="It is the only evidence. Read it, and return what you recover.")
         if not isinstance(result, tuple | list) or len(result) != 2 or not isinstance(result[0], str):
             raise Wrong("the answer is not a pair", advice="End with `return diagnosis, recovered`.")
-        _check_diagnosis(result[0].strip().lower(), diagnosis, clue)
+        _check_diagnosis(re.sub("[-_]", " ", result[0].strip().lower()), diagnosis, clue)
         try:
             compare(case.expected, result[1])
         except Wrong as wrong:
@@ -55,7 +55,7 @@ def _same_events(expected: list[Json], found: Any, advice: str) -> None:
     if found and found[0].get("type") == "session":
         raise Wrong("the header is among the events", advice="Line 1 is not an event: leave it out.")
     for position, (wanted, got) in enumerate(zip_longest(expected, found)):
-        if not same(wanted, got):
+        if not same(wanted, got) or wanted.get("ignorable") is not got.get("ignorable"):
             counts = f"expected {len(expected)} events, got {len(found)}; the first difference is at seq {position}"
             raise Wrong("the events differ", counts, versus(wanted, got), advice=advice)
 
@@ -75,6 +75,8 @@ def judge_incident_1(answer: Any) -> str:
         if len(found) != len(expected):
             advice = "Every drop in seq starts another history, and each was real to somebody. Keep the last one too."
             raise Wrong("the wrong number of histories", versus(len(expected), len(found)), advice=advice)
+        if found != expected and all(history in found for history in expected):
+            raise Wrong("the histories are in another order", advice="Give first the one that ends first in the file.")
         for wanted, got in zip(expected, found, strict=True):
             _same_events(wanted, got, "A history starts at seq 0: the shared beginning, then its own events unchanged.")
 
@@ -82,6 +84,8 @@ def judge_incident_1(answer: Any) -> str:
         ("a log with 1 shared turn and 2 endings", incidents.two_writers(1, (1, 1))),
         ("a log whose first ending is the longer", incidents.two_writers(1, (2, 1))),
         ("a log with 3 endings", incidents.two_writers(2, (1, 1, 1))),
+        ("a log in which one seq is used twice", incidents.two_writers(1, (0, 0))),
+        ("a log whose third writer carried on from the second", incidents.two_writers(1, (1, 2, 1), nested=True)),
         ("a log with no shared turn", incidents.two_writers(0, (1, 1))),
         ("the patient", incidents.two_writers()),
     ]
@@ -109,6 +113,7 @@ def judge_incident_2(answer: Any) -> str:
             _same_events(expected, found, "Keep every event, and mark only the `weather/` ones as ignorable.")
 
     kinds = [("weather/noted",), ("weather/gale",), ("guard/forbid",), ("weather/noted", "tool/forbid")]
+    kinds += [("weatherproof/forbid",), ("bad-weather/forbid",)]
     cases = [(f"a log with {' and '.join(types)}", incidents.plugin_events(types)) for types in kinds]
     clue = "The x-ray shows sound lines and rising seqs. Read the refusal again."
     _examine(answer, "unknown event", clue, [*cases, ("the patient", incidents.plugin_events())], compare)
@@ -156,6 +161,7 @@ def judge_incident_4(answer: Any) -> str:
         ("a log with a single stray byte", incidents.half_records([(1, 1)], 1)),
         ("a log with nearly a whole record astray", incidents.half_records([(2, 999)], 1)),
         ("a log cut inside a character", incidents.half_records([tea], 2)),
+        ("a log where it happened twice to one record", incidents.half_records([(2, 30), (2, 50)], 1)),
         ("a log where it happened twice", incidents.half_records([(0, 9), (16, 100)], 2)),
         ("the patient", incidents.half_records()),
     ]
@@ -229,10 +235,10 @@ def _check_encodable(original: list[Json], found: Any) -> None:
 def judge_incident_6(answer: Any) -> str:
     cases = [
         (f"a log with {output!a} in a tool result", incidents.cut_emoji(output))
-        for output in ("a\ud83d", "\ude00 b", "🌊\ud83d 茶? \\ud83d")
+        for output in ("a\ud83d", "\ude00 b", "\ud83d\ud83d", "🌊\ud83d 茶? \\ud83d")
     ]
     cases += [
-        ("a log with it in a prompt", incidents.cut_emoji("ok", "see \ud83c")),
+        ("a log with it in a prompt and in a call", incidents.cut_emoji("ok", "see \ud83c")),
         ("the patient", incidents.cut_emoji()),
     ]
     clue = "The file is valid UTF-8 and every call is answered. Look at the end of the tool's result."

@@ -1,6 +1,7 @@
 """Lesson 1: persistence."""
 
 import json
+import os
 import re
 from collections.abc import Callable
 from itertools import accumulate
@@ -123,6 +124,9 @@ def _header(version: int = 0, cwd: str = "/work", session_id: str = "s") -> Json
     return {"type": "session", "version": version, "id": session_id, "createdAt": 0, "cwd": cwd, "delegationDepth": 0}
 
 
+ONE_SHOT = "Decompress it first, and with a `decompressobj()`: the one-shot calls cannot read these frames."
+
+
 def _check_header(answer: Any, name: str, data: bytes, header: Json, what: str, advice: str) -> None:
     path = scratch() / name
     path.write_bytes(data)
@@ -151,7 +155,7 @@ def judge_read_header(answer: Any) -> str:
     by_bytes = "Go by the file's first four bytes, not by its name."
     cases = [  # (header, compressed, a misleading name, bytes cut off the end, what it is, advice if it raises)
         (_header(), False, False, 0, "a plain log", ""),
-        (_header(), True, False, 0, "a compressed log", "Decompress it first, with a `decompressobj()`."),
+        (_header(), True, False, 0, "a compressed log", ONE_SHOT),
         (_header(99), False, False, 0, "a log of version 99", "`read_log` refuses it. Read the line yourself."),
         (_header(4), True, True, 0, "a compressed log with a plain name", by_bytes),
         (_header(-1), False, True, 0, "a plain log with a compressed name", by_bytes),
@@ -161,7 +165,7 @@ def judge_read_header(answer: Any) -> str:
     for compressed in (False, True):
         advice = 'A line ends at `"\\n"` only: on text, `splitlines()` also cuts at U+2028. And the file is UTF-8.'
         cases.append((_header(cwd="/茶\u2028室"), compressed, False, 0, "a header with unusual text", advice))
-        long = _header(cwd="/" + "/".join(map(str, range(3000))))
+        long = _header(cwd="/" + "/".join(map(str, range(30_000))))
         cases.append((long, compressed, False, 0, "a very long header", "Read to the newline, however far it is."))
     for header, compressed, misnamed, cut, what, advice in cases:
         data = b"".join(frames.compress(part) if compressed else part for part in (encode_line(header), body))
@@ -192,14 +196,16 @@ def _compare_files(header: Json, rest: bytes, after: bytes, before: bytes) -> No
     try:
         found = json.loads(line)
     except ValueError:
-        advice = "Line 1 must be one JSON object and end in a newline. Read the file before you open it for writing."
+        advice = "The header must stay on one line, with a newline between it and the first event."
         raise Wrong("line 1 is no longer JSON", f"line 1 is  {line[:200]!r}", advice=advice) from None
     if not same(header, found):
         raise Wrong("the wrong header", versus(header, found), advice="Set `version` to the number, and nothing else.")
     if (newline, new_rest) != (b"\n", rest):
-        pairs = zip([*rest.split(b"\n"), None], [*new_rest.split(b"\n"), None], strict=False)
-        wanted, got = next((pair for pair in pairs if pair[0] != pair[1]), (b"\n", newline))
-        advice = "Keep every byte after line 1 as it is: do not parse it, search in it or split it into lines."
+        at = len(os.path.commonprefix([rest, new_rest]))
+        wanted, got = (part[max(at - 20, 0) : at + 40] for part in (rest, new_rest))
+        advice = "Carry the events across as they are, without parsing them or searching in them."
+        if new_rest.startswith(rest):
+            advice = "There is something extra at the end: a newline, or the old end of a file that got shorter."
         raise Wrong("the events changed too", versus(wanted, got), advice=advice)
 
 
@@ -222,6 +228,7 @@ def judge_set_version(answer: Any) -> str:
         (encode_line(_header()), -1, "a log of no events"),
         (encode_line(_header(99)) + note("hi"), -1, "a log that is at version 99 already"),
         (spaced + note("hi"), 0, "a header written with spaces"),
+        (encode_line(_header() | {"isSeeded": False}), 99, "a header with a key that we do not know"),
         (encode_line(_header()) + note({"version": 0}), 99, "a log whose event has a version of its own"),
         (encode_line(_header(cwd="/茶")) + note("绿茶\u2028tea"), 7, "a log with unusual text"),
         (encode_line(_header()) + note("hi")[:-9], 99, "a log that is cut short"),
@@ -318,8 +325,10 @@ def judge_my_backend(answer: Any) -> str:
             raise
         except Exception as error:
             failure = blame(error)
-            if isinstance(error, OSError | UnicodeError | json.JSONDecodeError):
-                failure.advice = "Ids and payloads can be any text, and a session may not be stored yet."
+            if isinstance(error, UnicodeError):
+                failure.advice = "Some text has no UTF-8 form. `json.dumps` escapes it, unless you tell it not to."
+            elif isinstance(error, OSError | json.JSONDecodeError):
+                failure.advice = "An id can hold a slash, text a newline, and a session may not be stored yet."
             raise failure.on(rule, "") from None
     return f"passes all {len(CLAUSES)} rules that the two real backends pass"
 

@@ -1,5 +1,6 @@
 """Judging `publish` by what another process could see, after every call that it makes to the system."""
 
+import errno
 import os
 import sys
 from collections.abc import Callable
@@ -19,6 +20,7 @@ def judge_publish(answer: Any) -> str:
     calls = _check_alone(answer)
     for moment in range(-1, calls):
         _check_against_rival(answer, moment)
+    _check_with_a_full_disk(answer)
     return "whole or absent after every system call, synced before it was named, and never over a rival"
 
 
@@ -59,6 +61,10 @@ def _check_alone(answer: Any) -> int:
             raise Wrong(f"after your call to {name}, the file is unfinished", versus(DATA, contents), advice=advice)
     if DATA not in synced:
         advice = "Call `os.fsync` on a draft beside `path` before you name it, and `file.flush()` before that."
+        if any(name in ("fsync", "fdatasync") and contents is None for name, contents in seen) and not synced:
+            raise Wrong(
+                "the draft is not beside `path`", advice="A name cannot be linked across disks. Use `path.parent`."
+            )
         if synced:
             advice = "At the fsync your bytes were still in Python's buffer: call `file.flush()` first."
         raise Wrong("the file got its name before its bytes were durable", advice=advice)
@@ -101,6 +107,21 @@ def _check_against_rival(answer: Any, moment: int) -> None:
     _check_tidy(path, "after a refusal")
 
 
+def _check_with_a_full_disk(answer: Any) -> None:
+    path = scratch() / "session.jsonl"
+
+    def look(name: str) -> None:
+        if name in ("fsync", "fdatasync"):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with suppress(OSError):
+        _watched(answer, path, look)
+    _check_tidy(path, "when the disk is full")
+
+
 def _check_tidy(path: Path, when: str) -> None:
     if any(other != path for other in path.parent.iterdir()):
-        raise Wrong(f"a draft is left in the folder {when}", advice="Remove it in a `finally` block.")
+        raise Wrong(
+            f"a draft is left in the folder {when}",
+            advice="Remove it in a `finally` block that covers the writing too.",
+        )

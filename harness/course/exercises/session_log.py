@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from harness.course import generate as g
 from harness.course.files import recorded
-from harness.course.judging import compare
+from harness.course.judging import Wrong, compare
 from harness.course.syllabus import Lesson, Option
 from harness.session import EVENT_TYPES, Event, derive_messages, message_text
 from harness.session.events import Json
@@ -104,6 +104,19 @@ def _by_number(surface: list[Event], event: Event) -> list[Event]:
     return [event if old.seq == start else old for old in kept]
 
 
+def _by_range(surface: list[Event], event: Event) -> list[Event]:
+    start, end = event.surface_op["start"], event.surface_op["end"]
+    kept = [old for old in surface if not start <= old.seq <= end]
+    kept.insert(len(_ends(surface, event)[0]), event)
+    return kept
+
+
+def _by_sides(surface: list[Event], event: Event) -> list[Event]:
+    start, end = event.surface_op["start"], event.surface_op["end"]
+    return [*(old for old in surface if old.seq < start), event, *(old for old in surface if old.seq > end)]
+
+
+UNSORTED = "After one replacement the surface is no longer sorted: go by position."
 DERIVE_SUSPECTS: dict[str, Callable[[list[Event]], Any]] = {
     "A replacement is treated like an append. It must also take messages out of view.": _derive(
         lambda surface, event: [*surface, event]
@@ -125,9 +138,9 @@ DERIVE_SUSPECTS: dict[str, Callable[[list[Event]], Any]] = {
     "`start` and `end` are used as list positions. They are seqs: first find where they are.": _derive(
         lambda surface, event: [*surface[: event.surface_op["start"]], event, *surface[event.surface_op["end"] + 1 :]]
     ),
-    "Seqs are compared as numbers. After one replacement the surface is no longer sorted: go by position.": (
-        _derive(_by_number)
-    ),
+    f"Seqs are compared as numbers. {UNSORTED}": _derive(_by_number),
+    f"The stretch is taken to be a range of seqs. {UNSORTED}": _derive(_by_range),
+    f"Smaller seqs are put before the gap, and larger ones after. {UNSORTED}": _derive(_by_sides),
     "An assistant message with empty `content` is sent. Leave it out of the result.": _derive(
         _in_place, keep=lambda message: True
     ),
@@ -165,15 +178,22 @@ def judge_derive_messages(answer: Any) -> str:
         g.play(g.ask, g.reply, g.ask, (g.compact, 1), (g.compact, 24), g.clock_jump, g.ask),
         g.play(g.tool_result, g.ask, g.prune, (g.compact, 13), (g.compact, 6)),
     ]
-    compare(
-        answer,
-        derive_messages,
-        st.tuples(g.logs((*g.CONVERSATION, g.compact, *g.BACKGROUND))),
-        also=[(log,) for log in small] + _recordings(),
-        suspects=DERIVE_SUSPECTS,
-        show=lambda messages: [f"{message['role']}: {message_text(message)}" for message in messages],
-        advice="Play these events by hand, one at a time, and write down the surface after each.",
-    )
+    try:
+        compare(
+            answer,
+            derive_messages,
+            st.tuples(g.logs((*g.CONVERSATION, g.compact, *g.BACKGROUND))),
+            also=[(log,) for log in small] + _recordings(),
+            suspects=DERIVE_SUSPECTS,
+            show=lambda messages: [f"{message['role']}: {message_text(message)}" for message in messages],
+            advice="Play these events by hand, one at a time, and write down the surface after each.",
+        )
+    except Wrong as wrong:
+        if any("got       [Event(" in detail for detail in wrong.details):
+            wrong.advice = "These are events. Return the message that is inside each."
+        elif wrong.summary.startswith("raised ValueError"):
+            wrong.advice = "A replacement names a seq that is not on your surface. Did an empty reply leave too early?"
+        raise
     return "right on generated logs and on three recorded ones, dsh's compaction included"
 
 

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from harness.course.describe import gist
-from harness.course.figures import FAMILIES, GREY, INK, PALE, canvas, colour, family, picture
+from harness.course.figures import FAMILIES, GREY, INK, canvas, colour, family, picture
 from harness.persistence.lines import encode_line
 from harness.session import Event, Surface
 from harness.session.surface import message_of
@@ -34,7 +34,7 @@ def timeline(events: Sequence[Event]) -> tuple[Figure, str]:
     if len(starts) <= MOST_TURNS:
         for number, start in enumerate(starts, 1):
             end = next((seq for seq in ends if seq > start), len(events) - 1)
-            axes.axvspan(start - 0.5, end + 0.5, color=PALE, alpha=0.45, linewidth=0, zorder=0)
+            axes.axvspan(start - 0.5, end + 0.5, facecolor="#EFEFEF", edgecolor="white", linewidth=2, zorder=0)
             axes.text((start + end) / 2, -0.72, f"turn {number}", ha="center", va="center", fontsize=9)
     axes.set_yticks(range(len(lanes)), [f"{name} ({len(seqs):,})" for name, seqs in lanes.items()])
     axes.set(ylim=(len(lanes) - 0.5, -1.1), xlabel="seq", title=f"{len(events):,} events, by family")

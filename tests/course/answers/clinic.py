@@ -1,4 +1,5 @@
 import json
+from itertools import accumulate
 
 from harness.persistence import read_log
 from harness.session import EVENT_TYPES, derive_messages
@@ -28,7 +29,7 @@ def stretches(path):
 
 
 def histories(path):
-    return [stretches(path)[0][: stretch[0]["seq"]] + stretch for stretch in stretches(path)]
+    return list(accumulate(stretches(path), lambda before, stretch: before[: stretch[0]["seq"]] + stretch))
 
 
 right("incident_1")(lambda path: ["Two writers", histories(path)])
@@ -135,3 +136,11 @@ wrong("incident_6", "U+FFFD")(rewriting(lambda text: text.encode("utf-8", "ignor
 wrong("incident_6", "U+FFFD")(rewriting(lambda text: text.encode("utf-8", "replace")))
 wrong("incident_6", "ude00")(rewriting(lambda text: text.replace("\ud83d", "\ufffd")))
 wrong("incident_6", "every other")(rewriting(lambda text: "".join(c if c.isascii() else "\ufffd" for c in text)))
+
+wrong("incident_1", "another order")(lambda path: ("two writers", histories(path)[::-1]))
+wrong("incident_1", "from the second")(
+    lambda path: ("two writers", [events(path)[: stretch[0]["seq"]] + stretch for stretch in stretches(path)])
+)
+wrong("incident_2", "events differ")(
+    lambda path: ("unknown-event", [e | {"ignorable": 1} if "ignorable" in e else e for e in marked(path)])
+)

@@ -244,3 +244,21 @@ class NoRefusal(OnePickle):
 
 
 wrong("my_backend", "first two")(JsonlBackend)
+
+
+@wrong("my_backend", "another session")
+class SharedRevision(OnePickle):
+    def list_snapshots(self):
+        return [Snapshot(header, str(self.path.stat().st_size)) for header, _ in self.everything().values()]
+
+
+@wrong("publish", "when the disk is full")
+def tidies_only_after_the_link(path, data):
+    draft = path.with_suffix(".tmp")
+    with draft.open("wb", buffering=0) as file:
+        file.write(data)
+        os.fsync(file)
+    try:
+        os.link(draft, path)
+    finally:
+        draft.unlink()

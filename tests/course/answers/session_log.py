@@ -91,7 +91,7 @@ def drops_all_empty(events):
     return derive(events, splice, keep=lambda message: message["content"])
 
 
-@wrong("derive_messages", "ValueError")
+@wrong("derive_messages", "too early")
 def drops_empty_too_early(events):
     return derive([e for e in events if e.type != "assistant/message" or e.data["message"]["content"]], splice)
 
@@ -102,3 +102,14 @@ def removes_all_that_is_cited(events):
         return [old for old in splice(surface, event, start, end) if old.seq not in event.source_event_seqs]
 
     return derive(events, replace)
+
+
+@wrong("derive_messages", "no longer sorted")
+def by_sides(events):
+    def replace(surface, event, start, end):
+        return [old for old in surface if old.seq < start] + [event] + [old for old in surface if old.seq > end]
+
+    return derive(events, replace)
+
+
+wrong("derive_messages", "These are events")(lambda events: [event for event in events if event.surface_op])
