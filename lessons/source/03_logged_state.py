@@ -117,6 +117,7 @@ events_table(event for event in session.events if event.type == "plan/mode")
 # %% [markdown]
 # No: its last word on the matter is `true`. The log remembered, and nobody asked it. The variable was a
 # **live mirror**, a second copy of something that the log already says, and it came back as `False`.
+# Lesson 2's sidebar was one too, and went stale. This one decides what the agent may do.
 #
 # You may want to mend that by saving the variable to a file. Let us try, and watch all three through
 # two crashes. (`state.fold_plan_mode` is how the harness asks the log. You will write it in a moment.)
@@ -153,6 +154,10 @@ drift(pd.DataFrame(moments, index=actions))
 #
 # So we make one write, the event, and work the answer out from the log whenever we need it. That is
 # **logged state**: some events, a pure fold over them, and nothing else.
+#
+# In lesson 2 we wrote a fold as a unit, and `refold` ran the loop. Here we write the loop too, in one
+# function of a list of events. Its starting value is the unit's `init`, its body is `apply`, and what it
+# returns is the last state.
 #
 # Here are the events to work from, as dsh wrote them. This is the longer recording of the shed, which
 # goes on through a compaction.
@@ -221,10 +226,10 @@ tempt(LoggedPlanPlugin(session))
 
 # %% [markdown]
 # The ladder stays, and we wrote no code to save or restore anything. If folding on every read ever gets
-# slow, make the fold a projection, as in lesson 2. That is a copy too, but one that only the log can
-# change, and that can be thrown away at any time.
+# slow, make the fold a projection: that is what lesson 2's `STANDARD_UNITS` are. It is a copy too, but one
+# that only the log can change, and that can be thrown away at any time.
 #
-# ### Forks and compactions come free
+# ### Forks and compactions
 #
 # Suppose that the owner goes back to seq 36, just after they first asked for a plan, and takes the
 # conversation another way.
@@ -244,8 +249,8 @@ two_histories(shed.events, what_if)
 # `fork` knows nothing of plan mode. Had the mode been in a variable or a file, which value would we have
 # copied? The one at seq 36 was overwritten long ago.
 #
-# A compaction is no harder. The shed's, at seq 162, takes most of the conversation off the surface. It
-# removes nothing from the log, and the log is what a fold reads.
+# A compaction is no harder. The shed's, at seq 162, takes most of the conversation off the surface. But
+# as lesson 2's count of messages showed, a fold reads the log, and the log loses nothing.
 
 # %%
 pd.DataFrame(
@@ -263,12 +268,14 @@ pd.DataFrame(
 # %% [markdown]
 # ## Three rules
 #
-# The fold could be so short because of how the events were written. There are three rules.
+# The fold could be so short because of how the events were written. Lesson 2's three promises were for
+# whoever reads events. These three rules are for whoever writes them.
 #
 # ### Rule 1: write whole values
 #
 # An event says what the state *is*, not how it changed. Why not log "the switch was flipped"? Let an
-# impatient owner ask for plan mode twice, and log it both ways.
+# impatient owner ask for plan mode twice, and log it both ways. (We made up the second type, so we mark
+# it as ignorable.)
 
 # %%
 impatient = Session("impatient")
@@ -328,7 +335,8 @@ check("fold_session_title", fold_session_title)
 # ### Rule 3: publish only at commit points
 #
 # An event is a claim that something is true from this seq on. But people press switches whenever they
-# like. Here the owner asks for plan mode while a tool is already running, and we log it at once.
+# like. Here the owner asks for plan mode while a tool is already running, and we log it at once. (`wait`
+# and the hook before each step are for our second try.)
 
 
 # %%
@@ -359,7 +367,8 @@ switch_during_a_tool(wait=False)
 # mode and ended under another.
 #
 # A **commit point** is a moment at which a change can really take effect. For a mode, that is just before
-# a step, or between turns. Until one comes, the request waits.
+# a step, or between turns. Until one comes, the request waits. With `wait=True`, only the hook that we
+# gave to `agent.before("step", ...)` logs it.
 
 # %%
 switch_during_a_tool(wait=True)
@@ -411,13 +420,13 @@ with expecting(InvalidEventError):
 
 # %% [markdown]
 # How, then, does the model learn that it is in plan mode? It has to be told, like anything else. dsh
-# appends a message for the purpose, apart from the event that the fold reads.
+# appends two events: one for the fold, and a message for the model.
 
 # %%
 events_table([shed.events[34], shed.events[42]])
 
 # %% [markdown]
-# ## Todos: a list is one value
+# ## Todos
 #
 # In turn 3 the shed's agent keeps a list of **todos**, the things that it means to do. It writes the list
 # at seq 86, counts the tools, and writes again at seq 139.
@@ -487,11 +496,17 @@ for event in plants.events:
 pd.DataFrame.from_dict(rows, "index", columns=["type", "what", "phase", "revision", "rounds"]).rename_axis("seq")
 
 # %% [markdown]
-# Seqs 18 and 66 hold the whole goal, by rule 1. Its `phase` says whether it is active,
-# paused, blocked or complete, and its `revision` counts the changes to it. Two things are new.
-#
-# First, no `goal/change` counts the rounds at seqs 36 and 53. The prodding message *is* the round, and is
-# **attributed** to its goal by its source. One write, so the count cannot drift from what the model was sent.
+# Seqs 18 and 66 hold the whole goal, by rule 1. Its `phase` says whether it is active, paused, blocked or
+# complete, and its `revision` counts the changes to it. (This is not a log's revision, from lessons
+# 1 and 2.) Here is seq 18.
+
+# %%
+plants.events[18].data
+
+# %% [markdown]
+# Two things are new. First, no `goal/change` counts the rounds at seqs 36 and 53. The prodding message
+# *is* the round, and is **attributed** to its goal by its source. One write, so the count cannot drift
+# from what the model was sent.
 
 # %%
 plants.events[53].data["source"]
@@ -604,8 +619,8 @@ with expecting(UnknownEventError):
     JsonlBackend(root).load("quiet")
 
 # %% [markdown]
-# Nothing at all. One small preference has locked them out of the whole session. Their reader is right not
-# to guess, and only we know that no harm comes of passing over a mute. We say so by appending the event with
+# A refusal. One small preference has locked them out of the whole session. Their reader is right not to
+# guess, and only we know that no harm comes of passing over a mute. We say so by appending the event with
 # `ignorable=True`.
 #
 # ### Exercise: `mute_preference`
@@ -620,9 +635,10 @@ with expecting(UnknownEventError):
 # | `request(muted)` | Note that the user wants `True` or `False`. Write nothing: a step may be running. |
 # | `commit()` | Log the latest request, as one event, and forget it. If none is waiting, write nothing. |
 #
-# The harness calls `commit` at each commit point. You may skip the write if it would change nothing. The
-# check will restart and fork your session, and will have a second `Mute` write to it. Each `Mute` has its own
-# waiting request. Keep the three rules, and make sure that a reader without your plugin can open the log.
+# The harness calls `commit` at each commit point. You may skip a write that would leave the state as
+# it is, but must still forget the request. The check will restart and fork your session, and will
+# have a second `Mute` write to it. Each `Mute` has its own waiting request. Keep the three rules, and
+# make sure that a reader without your plugin can open the log.
 
 
 # %%
@@ -681,7 +697,8 @@ show_source(Telemetry._on_event)
 # %% [markdown]
 # Our sink is a local file.
 #
-# **Predict:** how many records does it get if we do not say `enabled`? If we do, is it one for each event?
+# **Predict:** the user tells the agent a secret. Does it reach the sink if we say nothing about
+# telemetry? And if we switch it on?
 
 
 # %%
@@ -710,9 +727,10 @@ pd.DataFrame([watched(), watched(enabled=True)], index=["by default", "enabled"]
 #
 # ### Storage, for what outlives a session
 #
-# Such facts go in **storage**: plain records, each under a key, that can be overwritten. A feature describes
-# its own **domain**, which is a name, a version and some tables. The **hub** decides which backend keeps it,
-# so the feature does not care whether that is a JSON file or SQLite.
+# Such facts go in **storage**: plain records, each under a key, that can be overwritten. A feature
+# describes its own **domain**, which is a name, a version and some tables. The **hub** decides which
+# backend keeps it, so the feature does not care whether that is a JSON file or SQLite. (These backends
+# hold records, and lesson 1's hold logs.) You have met one domain already: lesson 2's projection cache.
 
 # %%
 inventory = DomainSpec("inventory", version=1, tables={"places": str})
@@ -768,7 +786,7 @@ things.get("places", "ladder"), heard
 #
 # - `announce(key, value)` tells a subscriber, which may read `memory` and must find the new value there. If the
 #   subscriber raises, the write still stands. You may catch that error or let it through.
-# - `save(key, value)` writes to disk, or raises `OSError`. Then the caller must get that error, with `memory`
+# - `save(key, value)` writes to disk, or raises `OSError`. Then the caller must get an `OSError`, with `memory`
 #   unchanged and nothing announced.
 # - `memory` is a dict, and gets `value` under `key`. Other threads read it at any moment, so it must never hold
 #   a value that is not yet on disk.
@@ -835,10 +853,10 @@ print(preview)
 len(preview.encode())
 
 # %% [markdown]
-# It has the head of the text and then, with no gap, its tail: a command's output tends to start with what it
-# is and end with how it went. A notice follows. It gives the bytes left out, a **locator** that says where
-# the full text is, and a **retrieval hint** on how to get it. All of that is within the cap of 300 bytes, and
-# nothing is lost:
+# It has the start of the text, its *head*, and then with no gap its end, or *tail*: a command's output
+# tends to start with what it is and end with how it went. A notice follows. It gives the bytes left out,
+# a **locator** that says where the full text is, and a **retrieval hint** on how to get it. All of that
+# is within the cap of 300 bytes, and nothing is lost:
 
 # %%
 locator = preview.partition("Full text: ")[2].partition(". ")[0]

@@ -88,10 +88,10 @@ LESSON.question(
     "Plan mode is switched on at seq 34 and off at seq 55. What code gives a fork at seq 36 the right mode?",
     Option(
         "Code in `fork` that copies the parent's current mode.",
-        "The parent's current mode is off. The fork needs the mode as it was at seq 36.",
+        "That is the mode at the end of the parent's log. The fork needs the mode as it was at seq 36.",
     ),
     Option(
-        "None but the fold.",
+        "No extra code: the fold is enough.",
         "The fork has the event at seq 34 and not the one at seq 55, so the same fold says that it is on.",
         right=True,
     ),

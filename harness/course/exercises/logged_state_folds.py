@@ -56,10 +56,15 @@ def _hazards(write: g.Move) -> list[list[Event]]:
     return [g.play(write), *(g.play(g.ask, write, *moves) for moves in afterwards)]
 
 
-def _decoys(n: int) -> list[list[Event]]:
-    """One look-alike a log. They tell the ways of matching a type loosely apart, so they go last."""
-    alone: list[Any] = [g.ask, g.stranger, (g.bystander, 4), (g.bystander, 5), *LOOKALIKES[n:18:6]]
-    return [g.play(move) for move in alone]
+def _traps(write: g.Move, n: int) -> list[list[Event]]:
+    """The hazards, and logs of one look-alike each.
+
+    Those go first to make a short counterexample, and last too, where a diagnosis uses them to tell
+    the ways of matching a type loosely apart.
+    """
+    alone: list[Any] = [g.ask, g.stranger, (g.bystander, 4), (g.bystander, 5), *LOOKALIKES[n:18:6], (m.fragment, n)]
+    decoys = [g.play(move) for move in alone]
+    return [*decoys, *_hazards(write), *decoys]
 
 
 def _of(events: Sequence[Event], *types: str) -> list[Event]:
@@ -77,42 +82,43 @@ def _usual_suspects(fold: Fold, kind: str) -> dict[str, Fold]:
         return lambda events: fold([Event(kind, it.seq, it.time, it.data) if matches(it) else it for it in events])
 
     key = {"plan/mode": "active", "session/title": "title", "todo/write": "todos"}[kind]
-    by_type = f"Another type of event is taken for `{kind}`. Compare the whole type, with `==`."
+    by_type = f"Your fold takes another type of event for `{kind}`. Compare the whole type, with `==`."
     return {
         f"Your fold stops at the first `{kind}` event. Which one is in force?": lambda events: fold(
             _of(events, kind)[:1]
         ),
-        "The events are ordered by `time`. Clocks get set back: the list is already in the true order.": (
+        "Your fold sorts the events by `time`. Clocks get set back: the list is already in the true order.": (
             lambda events: fold(sorted(events, key=lambda event: event.time))
         ),
-        "The event with the latest `time` wins. Clocks get set back: go by the order of the list.": (
+        "Your fold picks the event with the latest `time`. Clocks get set back: go by the order of the list.": (
             lambda events: fold(sorted(_of(events, kind), key=lambda event: -event.time)[:1])
         ),
-        "The state is forgotten at `session/end-seed`. A fork or a restart keeps all that came before it.": (
+        "Your fold forgets the state at `session/end-seed`. A fork or a restart keeps all that came before.": (
             lambda events: fold(_since_last(events, lambda event: event.type == "session/end-seed"))
         ),
-        "The state is forgotten at a compaction. That changes the surface, and this state is not on it.": (
+        "Your fold forgets the state at a compaction. That changes the surface, and this state is not on it.": (
             lambda events: fold(_since_last(events, lambda event: isinstance(event.surface_op, dict)))
         ),
-        "An `ignorable` event is skipped. That flag is for readers that do not know the type, and you do.": (
+        "Your fold skips `ignorable` events. That flag is for readers that do not know the type, and you do.": (
             lambda events: fold([event for event in events if not event.ignorable])
         ),
-        f"Any payload with `{key}` in it counts. A plugin may use that key too: go by the event's type.": loosely(
+        f"Your fold takes any payload with `{key}`. A plugin may use that key too: go by the event's type.": loosely(
             lambda event: isinstance(event.data, dict) and key in event.data
         ),
         f"{by_type} Its start is not enough.": loosely(lambda event: event.type.startswith(kind)),
         f"{by_type} Its end is not enough.": loosely(lambda event: event.type.endswith(kind)),
         f"{by_type} Being part of it is not enough.": loosely(lambda event: kind in event.type),
+        f'{by_type} `in "{kind}"` looks for a substring.': loosely(lambda event: event.type in kind),
         f"{by_type} The part before the slash is not enough.": loosely(
             lambda event: event.type.startswith(kind.split("/")[0] + "/")
         ),
-        "Only the log's first event is looked at. Is your `return` inside the loop?": lambda events: (
+        "Your fold looks only at the first event. Is your `return` inside the loop?": lambda events: (
             fold(events[:1]) if events else None
         ),
-        "Only the log's last event is looked at. Any other type of event must leave the state as it was.": (
+        "Your fold looks only at the log's last event. Other types of event must leave the state as it was.": (
             lambda events: fold(events[-1:])
         ),
-        f'The whole payload is returned. The value is under its key `"{key}"`.': lambda events: (
+        f'Your fold returns the whole payload. The value is under its key `"{key}"`.': lambda events: (
             _of(events, kind)[-1].data if _of(events, kind) else fold([])
         ),
     }
@@ -122,7 +128,10 @@ def _lasting_one_turn(fold: Fold) -> dict[str, Fold]:
     def reset_at(kind: str) -> Fold:
         return lambda events: fold(_since_last(events, lambda event: event.type == kind))
 
-    return {f"The state is reset at `{it}`. It outlasts the turn.": reset_at(it) for it in ("turn/start", "turn/end")}
+    return {
+        f"Your fold starts afresh at `{it}`. This state outlasts the turn.": reset_at(it)
+        for it in ("turn/start", "turn/end")
+    }
 
 
 def judge_fold_plan_mode(answer: Any) -> str:
@@ -133,17 +142,24 @@ def judge_fold_plan_mode(answer: Any) -> str:
 
     suspects = _usual_suspects(fold, "plan/mode") | _lasting_one_turn(fold)
     suspects |= {
-        "Once on, it stays on. A later `plan/mode` can switch it off again.": lambda events: any(values(events)),
-        "Every `plan/mode` is taken to mean on. Read its `active`.": lambda events: bool(values(events)),
-        "Each event flips the mode. It holds the whole value, so two in a row may say the same.": (
+        "In your fold, once the mode is on it stays on. A later `plan/mode` can switch it off.": lambda events: any(
+            values(events)
+        ),
+        "Your fold takes every `plan/mode` to mean on. Read its `active`.": lambda events: bool(values(events)),
+        "Your fold flips the mode at each event. An event holds the whole value, so two in a row may agree.": (
             lambda events: len(values(events)) % 2 == 1
         ),
-        "With no `plan/mode` event the answer is `False`, not `None`.": lambda events: [None, *values(events)][-1],
-        "With no `plan/mode` event the mode is off.": lambda events: [True, *values(events)][-1],
-        "The answer is always `False`. Is the type spelled `plan/mode`, and is its value kept?": lambda events: False,
+        "With no `plan/mode` event your fold should give `False`, not `None`.": lambda events: [None, *values(events)][
+            -1
+        ],
+        "Your fold starts with the mode on. It should start from `False`, on every call.": lambda events: [
+            True,
+            *values(events),
+        ][-1],
+        "Your fold always gives `False`. Is the type spelled `plan/mode`, and is its value kept?": lambda events: False,
     }
     advice = "Start from `False` on every call, and let each `plan/mode` event replace the value."
-    _judge(answer, fold, [m.plan], _hazards(m.plan) + _decoys(0), suspects, advice)
+    _judge(answer, fold, [m.plan], _traps(m.plan, 0), suspects, advice)
     return "right on generated logs, and on four that dsh recorded"
 
 
@@ -155,23 +171,24 @@ def judge_fold_session_title(answer: Any) -> str:
 
     suspects = _usual_suspects(fold, "session/title") | _lasting_one_turn(fold)
     suspects |= {
-        "A user's title beats a later one. That is the writer's business: the fold takes the last.": (
+        "Your fold lets a user's title beat a later one. That is the writer's business: take the last.": (
             lambda events: fold(from_source(events, "user") or events)
         ),
-        "Only a user's title counts. Every source does.": lambda events: fold(from_source(events, "user")),
-        "A fallback title is passed over. Every source counts.": lambda events: fold(
+        "Your fold takes only a user's titles. Every source counts.": lambda events: fold(from_source(events, "user")),
+        "Your fold passes over a fallback title. Every source counts.": lambda events: fold(
             from_source(events, "user", "provider")
         ),
-        'With no title the answer is `None`, not `""`.': lambda events: fold(events) or "",
-        "An empty title is turned into `None`. Return the text as it is.": lambda events: fold(events) or None,
-        "An empty title is passed over. It is a write like any other.": lambda events: fold(
+        'With no title your fold should give `None`, not `""`.': lambda events: fold(events) or "",
+        "Your fold turns an empty title into `None`. Return the text as it is.": lambda events: fold(events) or None,
+        "Your fold passes over an empty title. It is a write like any other.": lambda events: fold(
             [event for event in _of(events, "session/title") if event.data["title"]]
         ),
-        "The title is trimmed. Return it as it was logged.": lambda events: (it := fold(events)) and it.strip(),
+        "Your fold trims the title. Return it as it was logged.": lambda events: (it := fold(events)) and it.strip(),
     }
     small = [g.play((m.title, first), (m.title, second)) for first in range(3) for second in (0, 1, 2, 3, 7, 9)]
+    small.append(g.play(m.long_title))
     advice = "Start from `None`, and let each `session/title` event replace the value with its title, unchanged."
-    _judge(answer, fold, [m.title], small + _hazards(m.title) + _decoys(1), suspects, advice)
+    _judge(answer, fold, [m.title], small + _traps(m.title, 1), suspects, advice)
     return "right on generated logs with every source of title, and on four that dsh recorded"
 
 
@@ -187,26 +204,28 @@ def _firsts(events: list[Event]) -> dict[str, tuple[int, Any]]:
 
 def judge_find_log_only(answer: Any) -> str:
     suspects: dict[str, Fold] = {
-        "A later event replaces an earlier one. This time we want the first of each type.": lambda events: _firsts(
+        "Your function keeps the last event. This time we want the first of each type.": lambda events: _firsts(
             events[::-1]
         ),
-        "`None` is assumed, not read. Report what the event's own `surface_op` says.": lambda events: {
+        "Your function assumes `None`. Report what the event's own `surface_op` says.": lambda events: {
             kind: (seq, None) for kind, (seq, _) in _firsts(events).items()
         },
-        "An event that has a `surface_op` is left out, so the claim could never be found false. Report it.": (
+        "Your function leaves out an event with a `surface_op`, so the claim could never be found false. Report it.": (
             lambda events: _firsts([event for event in events if event.surface_op is None])
         ),
-        "A type that is not in the log gets no key.": lambda events: dict.fromkeys(WANTED) | _firsts(events),
-        "Each value is a tuple, `(seq, surface_op)`, not a list.": lambda events: {
+        "Your dict has a key for a type that is not in the log. Leave it out.": lambda events: (
+            dict.fromkeys(WANTED) | _firsts(events)
+        ),
+        "Your values are lists. Each should be a tuple, `(seq, surface_op)`.": lambda events: {
             kind: list(pair) for kind, pair in _firsts(events).items()
         },
-        "Each value is the pair `(seq, surface_op)`, not the event.": lambda events: {
+        "Your values are events. Each should be the pair `(seq, surface_op)`.": lambda events: {
             kind: events[seq] for kind, (seq, _) in _firsts(events).items()
         },
-        "Other types are reported too. Keep to the three.": lambda events: {
+        "Your function reports other types too. Keep to the three.": lambda events: {
             event.type: (event.seq, None) for event in reversed(events) if event.surface_op is None
         },
-        "The search stops at its first find. Go on, for the other two types.": lambda events: dict(
+        "Your function stops at its first find. Go on, for the other two types.": lambda events: dict(
             list(_firsts(events).items())[:1]
         ),
     }
@@ -222,38 +241,48 @@ def judge_find_log_only(answer: Any) -> str:
 def judge_fold_todos(answer: Any) -> str:
     fold = state.fold_todos
 
+    def cleared_if(clears: Callable[[Event], bool]) -> Fold:
+        return lambda events: fold(_of(_since_last(events, clears), "todo/write"))
+
     def cleared_by(*kinds: str) -> Fold:
-        return lambda events: fold(_of(_since_last(events, lambda event: event.type in kinds), "todo/write"))
+        return cleared_if(lambda event: event.type in kinds)
+
+    def too(when: str) -> str:
+        return f"Your fold clears the list {when} too. Only `turn/start` should."
 
     def this_turn(events: list[Event]) -> list[Json]:
         writes = _of(_since_last(events, lambda event: event.type == "turn/start"), "todo/write")
         return [item for event in writes for item in event.data["todos"]]
 
     suspects: dict[str, Fold] = {
-        "The list is never cleared. A `turn/start` sets it back to `None`.": cleared_by(),
-        "The list is cleared at `turn/end`. It stays until the next `turn/start`.": cleared_by("turn/end"),
-        "`turn/end` clears the list too. Only `turn/start` does.": cleared_by("turn/start", "turn/end"),
-        "`step/start` clears the list too. Only `turn/start` does.": cleared_by("turn/start", "step/start"),
-        "A user's message clears the list. Only `turn/start` does.": cleared_by("user/message"),
-        "No list is `None`, not `[]`: both at first and after a `turn/start`.": lambda events: fold(events) or [],
-        "A `turn/start` gives `None`, not `[]`.": lambda events: (
+        "Your fold never clears the list. A `turn/start` should set it back to `None`.": cleared_by(),
+        "Your fold clears the list at `turn/end`. It should stay until the next `turn/start`.": cleared_by("turn/end"),
+        too("at `turn/end`"): cleared_by("turn/start", "turn/end"),
+        too("at `step/start`"): cleared_by("turn/start", "step/start"),
+        too("at a user's message"): cleared_by("turn/start", "user/message"),
+        too("at `compaction/start`"): cleared_by("turn/start", "compaction/start"),
+        too("at other `turn/` events"): cleared_if(lambda event: event.type.startswith("turn/")),
+        too("at other `/start` events"): cleared_if(lambda event: event.type.endswith("/start")),
+        "Your fold clears the list at a user's message. Only `turn/start` should.": cleared_by("user/message"),
+        "Your fold gives `[]` when there is no list. It should give `None`.": lambda events: fold(events) or [],
+        "After a `turn/start` your fold gives `[]`. It should give `None`.": lambda events: (
             fold(events) or [] if _of(events, "turn/start") else fold(events)
         ),
-        "An empty list is turned into `None`. `[]` was written, so `[]` is the state.": (
+        "Your fold turns an empty list into `None`. `[]` was written, so `[]` is the state.": (
             lambda events: fold(events) or None
         ),
-        "A write of `[]` is passed over. It replaces the list like any other.": lambda events: fold(
+        "Your fold passes over a write of `[]`. It replaces the list like any other.": lambda events: fold(
             [event for event in events if event.type != "todo/write" or event.data["todos"]]
         ),
-        "Writes are added together. Each one holds the whole list, and replaces the last.": lambda events: (
+        "Your fold adds the writes together. Each one holds the whole list, and replaces the last.": lambda events: (
             None if fold(events) is None else this_turn(events)
         ),
-        "Items are merged by their content. They have no identity: each write replaces the whole list.": (
+        "Your fold merges items by their content. They have no identity: each write replaces the whole list.": (
             lambda events: (
                 None if fold(events) is None else list({item["content"]: item for item in this_turn(events)}.values())
             )
         ),
-        "Completed items are dropped. Return the list as it was written.": lambda events: (
+        "Your fold drops completed items. Return the list as it was written.": lambda events: (
             (items := fold(events)) and [item for item in items if item["status"] != "completed"]
         ),
     }
@@ -261,7 +290,7 @@ def judge_fold_todos(answer: Any) -> str:
     small += [g.play(g.turn, m.todos, *[g.turn] * turns) for turns in (1, 2)]
     advice = "Two types of event change the state: `todo/write` replaces it, and `turn/start` sets it to `None`."
     suspects |= _usual_suspects(fold, "todo/write")
-    _judge(answer, fold, [m.todos, m.todos, g.turn], small + _hazards(m.todos) + _decoys(2), suspects, advice)
+    _judge(answer, fold, [m.todos, m.todos, g.turn], small + _traps(m.todos, 2), suspects, advice)
     return "right on generated logs, and on four that dsh recorded"
 
 
@@ -297,31 +326,38 @@ def _goal(
 
 
 GOAL_SUSPECTS: dict[str, Fold] = {
-    "The tombstone is passed over, so a cleared goal lives on.": _goal(on_clear=lambda goal, rounds: (goal, rounds)),
-    "The tombstone leaves the rounds behind. It sets them to 0.": _goal(on_clear=lambda goal, rounds: (None, rounds)),
-    "Rounds are not counted. They come from messages, between the changes.": _goal(counts=lambda event: False),
-    "A new goal inherits the old one's rounds. Take `roundsStarted` from each `goal/change`.": _goal(
+    "Your fold passes over the tombstone, so a cleared goal lives on.": _goal(
+        on_clear=lambda goal, rounds: (goal, rounds)
+    ),
+    "Your fold keeps the rounds after a tombstone. Set them to 0.": _goal(on_clear=lambda goal, rounds: (None, rounds)),
+    "Your fold misses the rounds. They come from messages, between the changes.": _goal(counts=lambda event: False),
+    "In your fold a new goal inherits the old one's rounds. Take `roundsStarted` from each `goal/change`.": _goal(
         on_snapshot=lambda data, rounds: (data["goal"], rounds)
     ),
-    "Every `goal/change` sets the rounds to 0. Take its `roundsStarted`.": _goal(
+    "Your fold sets the rounds to 0 at every `goal/change`. Take its `roundsStarted`.": _goal(
         on_snapshot=lambda data, rounds: (data["goal"], 0)
     ),
-    "A completed goal is dropped. It is the goal until it is cleared or replaced.": _goal(
+    "Your fold drops a completed goal. It is the goal until it is cleared or replaced.": _goal(
         on_snapshot=lambda data, _: (
             None if data["goal"]["phase"] == "complete" else data["goal"],
             data["roundsStarted"],
         )
     ),
-    "Every user message counts as a round. Only one whose source has the kind `goal` does.": _goal(
+    "Your fold takes `complete` for a tombstone. Only `clear` is one.": _goal(
+        on_snapshot=lambda data, _: (
+            (None, 0) if data["operation"] == "complete" else (data["goal"], data["roundsStarted"])
+        )
+    ),
+    "Your fold counts every user message as a round. Only one whose source has the kind `goal` is one.": _goal(
         counts=lambda event: event.type == "user/message"
     ),
-    "Any message with a `round` counts. Its source's `kind` must be exactly `goal`.": _goal(
+    "Your fold counts any message with a `round`. Its source's `kind` must be exactly `goal`.": _goal(
         counts=lambda event: event.type == "user/message" and "round" in event.data["source"]
     ),
-    "A round that was compacted away is not counted. The fold reads the log, not the surface.": lambda events: _goal()(
+    "Your fold misses a round that was compacted away. Read the log, not the surface.": lambda events: _goal()(
         [event for event in events if event.seq not in Surface(events).shadowed]
     ),
-    "The events are ordered by `time`. The list is already in the true order.": lambda events: _goal()(
+    "Your fold sorts the events by `time`. The list is already in the true order.": lambda events: _goal()(
         sorted(events, key=lambda event: event.time)
     ),
 }

@@ -20,6 +20,14 @@ TODO_LISTS = [
     [("Count", "completed"), ("Sweep", "pending")],
     [("Sweep", "in_progress"), ("泡茶", "in_progress"), ("Count", "completed")],
 ]
+DECOYS: list[tuple[str, Json]] = [
+    ("plan/mode", {"active": True}),
+    ("session/title", {"title": "decoy"}),
+    ("todo/write", {"todos": [{"content": "Decoy", "status": "pending"}]}),
+    ("turn/start", {"turn": 9}),
+    ("goal/change", {"kind": "goal/change", "operation": "clear"}),
+    ("approval/asked", {"id": "a", "toolName": "bash"}),
+]
 PHASE_AFTER = {"pause": "paused", "block": "blocked", "resume": "active", "complete": "complete"}
 
 
@@ -31,6 +39,11 @@ def title(log: g.Draft, n: int) -> None:
     text = [f"Title {log.seq}", f"A shed {log.seq}", f" 茶  and six more words than fit {log.seq} " * 3, ""][n // 3 % 4]
     cited = [] if n % 3 == 1 else log.surface.current[:1]
     log.add("session/title", {"title": text, "messageSeqs": cited, "source": TITLE_SOURCES[n % 3]}, ignorable=n >= 56)
+
+
+def long_title(log: g.Draft, n: int) -> None:
+    text = ", ".join(f"shelf {number}" for number in range(60))
+    log.add("session/title", {"title": text, "messageSeqs": [], "source": {"kind": "user"}})
 
 
 def todos(log: g.Draft, n: int) -> None:
@@ -52,16 +65,15 @@ def seed(log: g.Draft, n: int) -> None:
 
 def lookalike(log: g.Draft, n: int) -> None:
     """A plugin's event that has a state's payload, and nearly its type."""
-    payloads: dict[str, Json] = {
-        "plan/mode": {"active": n < 32},
-        "session/title": {"title": "decoy"},
-        "todo/write": {"todos": [{"content": "Decoy", "status": "pending"}]},
-        "turn/start": {"turn": 9},
-        "goal/change": {"kind": "goal/change", "operation": "clear"},
-        "approval/asked": {"id": "a", "toolName": "bash"},
-    }
-    name, data = list(payloads.items())[n % 6]
+    name, data = DECOYS[n % 6]
+    data = {"active": n < 32} if name == "plan/mode" else data
     log.add([f"{name}-draft", f"sub{name}", name.split("/")[0] + "/note"][n // 6 % 3], data, ignorable=True)
+
+
+def fragment(log: g.Draft, n: int) -> None:
+    """A plugin's event that has a state's payload, and only the first word of its type."""
+    name, data = DECOYS[n % 6]
+    log.add(name.split("/")[0], data, ignorable=True)
 
 
 def goal(log: g.Draft, n: int) -> None:

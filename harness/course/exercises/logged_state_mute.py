@@ -1,7 +1,7 @@
 """The judge of `mute_preference`. The learner chooses the event, so the judge can go by behaviour alone."""
 
 from collections.abc import Callable, Collection
-from itertools import count
+from itertools import count, product
 from typing import Any
 
 from hypothesis import strategies as st
@@ -13,15 +13,16 @@ from harness.session import EVENT_TYPES, Event, InvalidEventError, Session, user
 
 FOLD_IT = "`is_muted` must fold `self.session.events` each time, and go by nothing else."
 WHOLE_VALUE = "Write the whole value, and let the last event win."
+OTHER = "another object on this session switches it"
 ACTIONS = {  # what the judge may do, in the words of a counterexample, and the likely cause of failing there
     "request(True)": "A request only waits. The state changes when `commit` logs it.",
     "request(False)": "A request only waits. The state changes when `commit` logs it.",
     "commit()": "`commit` must log the latest request, and `is_muted` must give the last value logged. "
-    "`False` is a request too, and last means by seq: this check's clock runs backwards.",
+    "Last means by seq: this check's clock runs backwards.",
     "restart": f"A new object knows only the log. {FOLD_IT}",
     "fork, and carry on in the child": f"A new object knows only the log. {FOLD_IT}",
     "fork, and switch the child only": "Each session has its own state. Keep nothing in the class or in a global.",
-    "another object on this session switches it": f"Somebody else may write the log. {FOLD_IT}",
+    OTHER: f"Somebody else may write the log. {FOLD_IT}",
     "a turn, and a compaction": "Turns and compactions leave this state alone.",
     "plugins log events that resemble yours": "Only your own event counts. Compare the whole type, with `==`.",
     "your last event is logged again": f"The same event twice must mean the same. {WHOLE_VALUE}",
@@ -46,6 +47,7 @@ class Trial:
     def open(self, session: Session) -> None:
         self.session, before = session, session.next_seq
         self.waiting: bool | None = None
+        self.overtaken = False  # Has another object written since this one was made?
         self.plugin = self.answer(session)
         self.wrote_nothing(before, "making the object", "Only `commit` writes.")
 
@@ -63,10 +65,10 @@ class Trial:
             child = Trial(self.answer, session.fork(), self.muted)
             child.commit()  # The parent's waiting request is not the child's.
             child.switch()
-        elif action == "another object on this session switches it":
+        elif action == OTHER:
             other = Trial(self.answer, session, self.muted)
             other.switch()
-            self.muted, self.last = other.muted, other.last
+            self.muted, self.last, self.overtaken = other.muted, other.last, True
         elif action == "a turn, and a compaction":
             _compacted_turn(session)
         elif action == "plugins log events that resemble yours":
@@ -86,18 +88,25 @@ class Trial:
         before = self.session.next_seq
         self.plugin.commit()
         if self.waiting is None:
-            advice = "Each object has its own waiting request, and none at first or after a commit."
+            advice = "Keep a request in its own object, and forget it at every commit, even one that writes nothing."
             self.wrote_nothing(before, "`commit`, with no request waiting,", advice)
             return
         written = self.session.events[before:]
         if len(written) > 1:
             raise Wrong(f"one commit wrote {len(written)} events", advice="Only the latest request counts.")
         if not written and self.waiting != self.muted:
-            raise Wrong("`commit` did not log the request", advice=ACTIONS[COMMIT])
+            raise Wrong("`commit` did not log the request", advice=self.why_not_logged())
         for event in written:
             _check_own(event, self.session.event_types)
             self.last = event
         self.muted, self.waiting = self.waiting, None
+
+    def why_not_logged(self) -> str:
+        if self.overtaken:
+            return "The other object changed the state. Decide whether to skip a write in `commit`, by asking the log."
+        if self.waiting is False:
+            return "`False` is a request too. Does your `commit` take it for no request?"
+        return "Your `request` must keep the latest value, and only `commit` may forget it."
 
     def switch(self) -> None:
         self.request(not self.muted)
@@ -151,8 +160,11 @@ def _declared(answer: Any) -> frozenset[str]:
     types = getattr(answer, "event_types", None)
     if types is ...:
         answer(Session()).is_muted()  # An untouched starter says "not started" here.
+    if isinstance(types, str):
+        raise Wrong("`event_types` is a string", advice=f'Make it a set that holds the string: `{{"{types}"}}`.')
     if not (isinstance(types, set | frozenset | list | tuple) and types and all(isinstance(it, str) for it in types)):
-        raise Wrong("no event type is declared", advice="Give the class `event_types`: a set with your type's name.")
+        advice = "Set `event_types` on the class itself, outside `__init__`, to a set with your type's name in it."
+        raise Wrong("no event type is declared", advice=advice)
     if taken := sorted(EVENT_TYPES.intersection(types)):
         raise Wrong(f"{taken[0]!r} is not yours", advice="Other readers give that type a meaning. Make up a new one.")
     return frozenset(types)
@@ -161,6 +173,12 @@ def _declared(answer: Any) -> frozenset[str]:
 def _listed(actions: list[str]) -> tuple[str, str]:
     steps = [f"{number}. {action}" for number, action in enumerate(actions, 1)]
     return ("a new session, after this", "\n".join(steps)) if steps else ("a new session", "")
+
+
+def _short_scripts() -> list[list[str]]:
+    """Every order of up to five requests, commits and writes by another object, plainest first."""
+    scripts = [list(it) for length in range(1, 6) for it in product((ON, OFF, COMMIT, OTHER), repeat=length)]
+    return sorted(scripts, key=lambda script: OTHER in script)
 
 
 def judge_mute_preference(answer: Any) -> str:
@@ -180,7 +198,9 @@ def judge_mute_preference(answer: Any) -> str:
         except Exception as error:
             raise blame(error) from None
 
-    small = [[ON, COMMIT, COMMIT], [ON, OFF, COMMIT], [ON, COMMIT, ON, COMMIT], [OFF, COMMIT], [OFF, ON, COMMIT]]
+    # These go before the search, which would shrink a plain mistake to one action that does many things.
+    for_all(test, st.just(([],)), also=[(script,) for script in _short_scripts()], describe=_listed)
+    small = []
     for action in DISTURBANCES:
         small += [[ON, COMMIT, action, OFF, COMMIT, action, ON, COMMIT], [ON, action, COMMIT]]
     cases = st.tuples(st.lists(st.sampled_from([ON, OFF, COMMIT, COMMIT, *ACTIONS]), max_size=10))

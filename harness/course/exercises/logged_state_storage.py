@@ -10,7 +10,6 @@ from harness.course.judging import Wrong, blame, compare, for_all, require_funct
 
 FINE, FULL, DEAF = "nothing fails", "the disk is full", "the subscriber raises"
 Put = tuple[str, Any, str]  # key, value, and what goes wrong
-ORDER = "Disk, then memory, then event."
 
 
 class _SubscriberError(Exception):
@@ -57,7 +56,7 @@ def _try_put(answer: Any, memory: dict[str, Any], key: str, value: Any, fate: st
             raise Wrong("a failed write looked like a success", advice="Let the `OSError` reach the caller.")
         return
     wanted = [("save", key, value), ("announce", key, value)]
-    require("the wrong calls were made", wanted, calls, f"{ORDER} Call each once, whatever the value is.")
+    require("the wrong calls were made", wanted, calls, "Save once and then announce once, whatever the value is.")
     late = "A subscriber will read memory, so it must be up to date by then."
     require("memory was wrong when the change was announced", after, memory_during["announce"], late)
     require("memory disagrees with the disk", after, memory, "Once it is on disk, the write stands. Undo nothing.")
@@ -108,37 +107,57 @@ def _preview(
 
 
 SPILL_SUSPECTS = {
-    "A text of exactly `cap` bytes fits, and stays whole.": _preview(fits=lambda text, cap: _size(text) < cap),
-    "A text that fits is shortened all the same. Return it unchanged.": _preview(fits=lambda text, cap: False),
-    "The text is measured in characters. The cap is in bytes.": _preview(fits=lambda text, cap: len(text) <= cap),
-    "The notice is measured in characters. It takes bytes too.": _preview(reserved=lambda notice: len(notice) + 2),
-    "The blank line is not counted. It takes two bytes.": _preview(reserved=_size),
-    "The notice is not counted. It must fit within the cap too.": _preview(reserved=lambda notice: 0),
-    "The odd byte goes to the tail. It is the head's.": _preview(split=lambda room: (room // 2, room - room // 2)),
-    "The odd byte is unused. It is the head's.": _preview(split=lambda room: (room // 2, room // 2)),
-    "The ends are cut by characters. Their shares are in bytes.": _preview(
+    "Your function shortens a text of exactly `cap` bytes. That fits, and should stay whole.": _preview(
+        fits=lambda text, cap: _size(text) < cap
+    ),
+    "Your function shortens a text that fits. Return it unchanged.": _preview(fits=lambda text, cap: False),
+    "Your function measures the text in characters. The cap is in bytes.": _preview(
+        fits=lambda text, cap: len(text) <= cap
+    ),
+    "Your function measures the notice in characters. Count its bytes.": _preview(
+        reserved=lambda notice: len(notice) + 2
+    ),
+    "Your function leaves no room for the blank line. It takes two bytes.": _preview(reserved=_size),
+    "Your function leaves no room for the notice. It must fit within the cap too.": _preview(reserved=lambda notice: 0),
+    "Your function gives the odd byte to the tail. It is the head's.": _preview(
+        split=lambda room: (room // 2, room - room // 2)
+    ),
+    "Your head is short. If the room is odd, the extra byte is the head's.": _preview(
+        split=lambda room: (room // 2, room // 2)
+    ),
+    "Your function cuts the ends by characters. Their shares are in bytes.": _preview(
         ends=lambda text, head, tail: text[:head] + text[len(text) - tail :]
     ),
     "With no room for a tail you get the whole text, because `data[-0:]` is all of `data`.": _preview(
         ends=lambda text, head, tail: _ends(text, head, tail or _size(text))
     ),
-    "A cut character comes out as `\ufffd`. Leave it out instead.": _preview(
+    "Your function turns a cut character into `\ufffd`. Leave it out instead.": _preview(
         ends=lambda text, head, tail: _ends(text, head, tail, "replace")
     ),
-    "The two ends are joined before they are decoded, so two cut characters can make a new one.": _preview(
+    "Your function joins the ends before it decodes them, so two cut characters can make a new one.": _preview(
         ends=lambda text, head, tail: (text.encode()[:head] + text.encode()[_size(text) - tail :]).decode(
             errors="ignore"
         )
     ),
-    "The notice does not fit, so there can be no preview. Return the text unchanged.": _preview(least_room=-999),
-    "With a room of 0 the notice still fits. The head and tail are just empty.": _preview(least_room=1),
+    "Your tail takes the bytes that the head left unused. Each end keeps to its own share.": _preview(
+        ends=lambda text, head, tail: _ends(text, head, tail + head - _size(_ends(text, head, 0)))
+    ),
+    "Your function strips white space from the ends. Keep it.": _preview(
+        ends=lambda text, head, tail: _ends(text, head, tail).strip()
+    ),
+    "Your function makes a preview when the notice does not fit. Return the text unchanged.": _preview(least_room=-999),
+    "Your function gives up at a room of 0. The notice still fits, with an empty head and tail.": _preview(
+        least_room=1
+    ),
 }
 
 
 def judge_spill_preview(answer: Any) -> str:
+    def sized(text: str) -> str:
+        return f"{text!r} ({_size(text)} byte{'s' * (_size(text) != 1)})"
+
     def describe(text: str, notice: str, cap: int) -> tuple[str, str]:
-        listing = f"text    {text!r} ({_size(text)} bytes)\nnotice  {notice!r} ({_size(notice)} bytes)\ncap     {cap}"
-        return "this input", listing
+        return "this input", f"text    {sized(text)}\nnotice  {sized(notice)}\ncap     {cap}"
 
     texts = st.text(st.sampled_from("abé茶绿😀 \n\ufffd\u0301"), max_size=30)
     cases = st.tuples(texts, st.sampled_from(["[]", "[cut]", "[见附件]"]), st.integers(0, 40))
@@ -146,5 +165,10 @@ def judge_spill_preview(answer: Any) -> str:
     small = [(text, notice, cap) for text in samples for notice in ("[]", "[茶]") for cap in range(21)]
     small.append(("😀 line\r\n" * 300, "[cut]", 1000))
     advice = "Work in bytes: find the room, share it out, and drop what is left of a character at each cut."
-    compare(answer, _preview(), cases, also=small, suspects=SPILL_SUSPECTS, describe=describe, advice=advice)
+    try:
+        compare(answer, _preview(), cases, also=small, suspects=SPILL_SUSPECTS, describe=describe, advice=advice)
+    except Wrong as wrong:
+        if UnicodeDecodeError.__name__ in wrong.summary:
+            wrong.advice = "Your cut fell inside a character. Drop the bytes that are left of it."
+        raise
     return "within the cap at every size tried, with no character cut"

@@ -45,11 +45,13 @@ for says, answer in {
     "it stays on": lambda events: any(modes(events)),
     "flips the mode": lambda events: len(modes(events)) % 2 == 1,
     "not `None`": lambda events: [None, *modes(events)][-1],
-    "ordered by `time`": lambda events: from_the_end(sorted(events, key=lambda event: event.time)),
-    "forgotten at `session/end-seed`": lambda events: from_the_end(since(events, "session/end-seed")),
-    "reset at `turn/end`": lambda events: from_the_end(since(events, "turn/end")),
-    "`ignorable` event is skipped": lambda events: from_the_end([event for event in events if not event.ignorable]),
+    "sorts the events by `time`": lambda events: from_the_end(sorted(events, key=lambda event: event.time)),
+    "forgets the state at `session/end-seed`": lambda events: from_the_end(since(events, "session/end-seed")),
+    "afresh at `turn/end`": lambda events: from_the_end(since(events, "turn/end")),
+    "skips `ignorable` events": lambda events: from_the_end([event for event in events if not event.ignorable]),
     "start is not enough": loose_mode(lambda event: event.type.startswith("plan/mode")),
+    "looks for a substring": loose_mode(lambda event: event.type in "plan/mode"),
+    "on a log of 1 event": loose_mode(lambda event: event.type.startswith("plan/mode")),
     "before the slash": loose_mode(lambda event: event.type.startswith("plan/")),
     "go by the event's type": loose_mode(lambda event: "active" in (event.data or {})),
     "asks for a bool": lambda events: int(from_the_end(events)),
@@ -71,13 +73,14 @@ def renames(events):
 for says, answer in {
     "stops at the first": lambda events: last_title(events[::-1]),
     "writer's business": lambda events: last_title(renames(events) or events),
-    "Only a user's": lambda events: last_title(renames(events)),
+    "only a user's": lambda events: last_title(renames(events)),
     "With no title": lambda events: last_title(events) or "",
     "start is not enough": lambda events: [
         None,
         *(event.data["title"] for event in events if event.type.startswith("session/title")),
     ][-1],
     "unchanged": lambda events: (title := last_title(events)) and title[:80],
+    "its title, unchanged": lambda events: (title := last_title(events)) and title[:255],
 }.items():
     wrong("fold_session_title", says)(answer)
 
@@ -91,9 +94,9 @@ def backwards(events):
 
 for says, answer in {
     "first of each type": lambda events: backwards(events[::-1]),
-    "assumed, not read": lambda events: {kind: (seq, None) for kind, (seq, _) in backwards(events).items()},
+    "assumes `None`": lambda events: {kind: (seq, None) for kind, (seq, _) in backwards(events).items()},
     "never be found false": lambda events: backwards([event for event in events if not event.surface_op]),
-    "gets no key": lambda events: {kind: backwards(events).get(kind) for kind in WANTED},
+    "not in the log": lambda events: {kind: backwards(events).get(kind) for kind in WANTED},
 }.items():
     wrong("find_log_only", says)(answer)
 
@@ -119,14 +122,16 @@ def merged(events):
 
 
 for says, answer in {
-    "never cleared": todos_until(),
-    "cleared at `turn/end`": todos_until("turn/end"),
-    "`turn/end` clears the list too": todos_until("turn/start", "turn/end"),
-    "`step/start` clears": todos_until("turn/start", "step/start"),
-    "forgotten at `session/end-seed`": todos_until("turn/start", "session/end-seed"),
-    "empty list is turned": lambda events: todos(events) or None,
-    "No list is `None`": lambda events: todos(events) or [],
-    "merged by their content": merged,
+    "never clears": todos_until(),
+    "at `turn/end`. It should stay": todos_until("turn/end"),
+    "at `turn/end` too": todos_until("turn/start", "turn/end"),
+    "at `step/start` too": todos_until("turn/start", "step/start"),
+    "forgets the state at `session/end-seed`": todos_until("turn/start", "session/end-seed"),
+    "turns an empty list": lambda events: todos(events) or None,
+    "when there is no list": lambda events: todos(events) or [],
+    "at a user's message too": todos_until("turn/start", "user/message"),
+    "at `compaction/start` too": todos_until("turn/start", "compaction/start"),
+    "merges items": merged,
 }.items():
     wrong("fold_todos", says)(answer)
 
@@ -149,10 +154,16 @@ def goal_fold(*, cleared=lambda now: {"goal": None, "roundsStarted": 0}, kinds=(
 
 right("fold_goal")(goal_fold())
 wrong("fold_goal", "lives on")(goal_fold(cleared=lambda now: now))
-wrong("fold_goal", "leaves the rounds behind")(goal_fold(cleared=lambda now: now | {"goal": None}))
-wrong("fold_goal", "not counted")(goal_fold(kinds=()))
+wrong("fold_goal", "keeps the rounds")(goal_fold(cleared=lambda now: now | {"goal": None}))
+wrong("fold_goal", "misses the rounds")(goal_fold(kinds=()))
 wrong("fold_goal", "inherits")(goal_fold(carried=True))
 wrong("fold_goal", "goal-note")(goal_fold(kinds=("goal", "goal-note")))
+
+
+@wrong("fold_goal", "Only `clear` is one")
+def ends_at_complete(events):
+    changes = [event for event in events if event.type == "goal/change"]
+    return goal_fold()([] if changes and changes[-1].data["operation"] == "complete" else events)
 
 
 @right("mute_preference")
@@ -182,6 +193,7 @@ class Quiet:
         self.session.append("sound", "off" if muted else "on", ignorable=True)
 
 
+@wrong("mute_preference", "1. request(True)")
 @wrong("mute_preference", "would refuse the log")
 class NotIgnorable(Quiet):
     def write(self, muted):
@@ -232,6 +244,30 @@ class NeverForgets(Quiet):
             self.write(self.asked[-1])
 
 
+@wrong("mute_preference", "even one that writes nothing")
+class KeepsASkippedRequest(Quiet):
+    def commit(self):
+        if self.asked and self.asked[-1] != self.is_muted():
+            super().commit()
+
+
+@wrong("mute_preference", "The other object changed the state")
+class SkipsTooEarly(Quiet):
+    def request(self, muted):
+        self.asked = [muted] if muted != self.is_muted() else []
+
+
+@wrong("mute_preference", "The other object changed the state")
+class SkipsByItsOwnLastWrite(Quiet):
+    written = None
+
+    def commit(self):
+        if self.asked and self.asked[-1] != self.written:
+            self.written = self.asked[-1]
+            self.write(self.written)
+        self.asked.clear()
+
+
 @wrong("mute_preference", "Only the latest request")
 class WritesEveryRequest(Quiet):
     def commit(self):
@@ -251,7 +287,7 @@ class MatchesLoosely(Quiet):
         return [None, *(event.data for event in events if "sound" in event.type)][-1] == "off"
 
 
-@wrong("mute_preference", "last means by seq")
+@wrong("mute_preference", "Last means by seq")
 class GoesByTime(Quiet):
     def fold(self, events):
         return super().fold(sorted(events, key=lambda event: event.time))
@@ -264,7 +300,8 @@ class ForgetsTheSeed(Quiet):
 
 
 wrong("mute_preference", "written but not declared")(type("Misspelt", (Quiet,), {"event_types": {"sounds"}}))
-wrong("mute_preference", "no event type is declared")(type("Text", (Quiet,), {"event_types": "sound"}))
+wrong("mute_preference", "is a string")(type("Text", (Quiet,), {"event_types": "sound"}))
+wrong("mute_preference", "on the class itself")(type("Undeclared", (Quiet,), {"event_types": None}))
 wrong("mute_preference", "is not yours")(type("Borrowed", (Quiet,), {"event_types": {"plan/mode"}}))
 
 
@@ -359,9 +396,13 @@ def each_end(errors):
 
 for says, answer in {
     "Leave it out instead": preview(each_end("replace")),
-    "UnicodeDecodeError": preview(each_end("strict")),
-    "notice is measured in characters": preview(each_end("ignore"), measure=len),
+    "fell inside a character": preview(each_end("strict")),
+    "measures the notice in characters": preview(each_end("ignore"), measure=len),
     "data[-0:]": preview(lambda data, end, start: each_end("ignore")(data, end, start - len(data))),
+    "strips white space": preview(lambda *cut: each_end("ignore")(*cut).strip()),
+    "head left unused": preview(
+        lambda data, end, start: each_end("ignore")(data, end, start - end + len(take(data.decode(), end).encode()))
+    ),
     "make a new one": preview(lambda data, end, start: (data[:end] + data[start:]).decode(errors="ignore")),
     "the wrong answer": preview(lambda *cut: each_end("replace")(*cut).replace("\ufffd", "")),
 }.items():
