@@ -94,8 +94,8 @@ with Coordinator(SessionStore(), backend) as coordinator:
 # A value that is derived from a log in this way is a **projection**.
 #
 # The harness wants each projection described as a **unit**. A unit has a `key` to name it, an `init`
-# that makes the first state, an `apply` that makes the next, and a `state_version`, which we shall need
-# later.
+# that makes the first state, an `apply` that makes the next, and a `state_version`, which is 1 unless we
+# say otherwise. We shall need that later.
 
 
 # %%
@@ -206,7 +206,8 @@ reply.type, reply.data["message"]["source"]["model"], reply.data["usage"]
 # ```
 #
 # - Every `assistant/message` whose data has a `"usage"` counts. Add its `"inputTokens"` and
-#   `"outputTokens"` to the totals of its model, and ignore any other keys in the usage.
+#   `"outputTokens"` to the totals of its model, and ignore any other keys in the usage. The cell above
+#   shows where the model's name is. Use the name exactly as it is written.
 # - A reply with no `"usage"` changes nothing. Nor does an event of any other type, although some of
 #   those have a usage too.
 # - Keep the three promises. Do not change the old state or the event, and remember nothing outside the
@@ -267,13 +268,14 @@ cached(messages, stored(shed.events[:69]), folder)
 print((folder / "projection_cache.json").read_text(encoding="utf-8"))
 
 # %% [markdown]
-# There is the whole fact: 7 messages, up to seq 68. We come to the seal shortly.
+# The row is the innermost dict, and there is the whole fact: 7 messages, up to seq 68. We come to the seal
+# shortly. (The outer layers are the hub's. Its `"unit"` names this file, and is not one of our units.)
 #
 # How much work does that save? To see, we break the first promise on purpose, with a unit that notes
-# each event that it is given. We let a session grow, and after one more turn take a snapshot twice: with
-# an empty cache, and with one that was filled before that turn.
+# each event that it is given. We let a session grow, and every 20 turns we take a snapshot twice: once with
+# an empty cache, and once with a cache that is one turn behind.
 #
-# **Predict:** what shape will each line have?
+# **Predict:** we plot the events folded against the length of the log. What shape will each line have?
 
 # %%
 seen = []
@@ -547,9 +549,10 @@ show_source(projections.fold_surface)
 # ## An index that you can throw away
 #
 # The index is a second copy of the logs' text, so it could go stale just as our sidebar did. It has the same
-# cure: it remembers what it was made from. Before each search it compares every stored log's revision with
-# the one that it indexed, and reads again only those that differ. (It reads them whole, because one new
-# compaction changes the state of old hits.) `refresh` does that step alone, and says what it read.
+# cure: it remembers what it was made from. Recall from lesson 1 that a log's revision is a token that changes
+# whenever the log does. Before each search the index compares every stored log's revision with the one that
+# it indexed, and reads again only those that differ. (It reads them whole, because one new compaction changes
+# the state of old hits.) `refresh` does that step alone, and says what it read.
 #
 # **Predict:** what will it read now? And what after we delete the index's file?
 
@@ -592,7 +595,7 @@ page.total, [(hit.session_id, hit.seq) for hit in page.hits]
 #
 # Use `index.search`, as in the cell above. A page has `limit` hits at most: 20 unless you ask for more, and
 # never over 100. `offset` is the number of hits to pass over, and `total` is the number on all pages
-# together. There may be hundreds of hits, or none.
+# together. There may be any number of hits, or none.
 
 
 # %%
@@ -654,8 +657,9 @@ search("ask-no")
 #
 # ### Stretch exercise: `search_terms`
 #
-# Write `search_terms(text)`, which returns a list of strings. It is used on texts and on queries alike. A query
-# finds a text if it has at least one term, and all of its terms are among the text's. Choose terms so that:
+# Write `search_terms(text)`, which returns a list or a set of strings. It is used on texts and on queries
+# alike. A query finds a text if it has at least one term, and all of its terms are among the text's. Choose
+# terms so that:
 #
 # - A *word* is a run of English letters and digits. It is found whole, in any case: `TEA` finds `tea`, but
 #   not `steam` or `teapot`.

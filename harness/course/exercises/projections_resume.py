@@ -44,11 +44,11 @@ def _usable(unit: Unit, row: Json, events: list[Event]) -> bool:
     return bool(row["state_version"] == unit.state_version and row["seq"] < len(events))
 
 
-def _resume(usable: Callable[[Unit, Json, list[Event]], bool] = _usable, step: int = 1) -> Resume:
-    """A fold that trusts the rows that `usable` likes, and carries on `step` events after the watermark."""
+def _resume(usable: Callable[[Unit, Json, list[Event]], bool] = _usable, step: int = 1, first: int = 0) -> Resume:
+    """A fold that carries on `step` events after the watermark of a `usable` row, and otherwise starts at `first`."""
 
     def resume(unit: Unit, row: Json | None, events: list[Event]) -> Json:
-        state, start = (row["state"], row["seq"] + step) if row and usable(unit, row, events) else (unit.init(), 0)
+        state, start = (row["state"], row["seq"] + step) if row and usable(unit, row, events) else (unit.init(), first)
         state = reduce(unit.apply, events[max(start, 0) :], state)
         return {"state_version": unit.state_version, "seq": len(events) - 1, "state": state}
 
@@ -56,36 +56,46 @@ def _resume(usable: Callable[[Unit, Json, list[Event]], bool] = _usable, step: i
 
 
 SUSPECTS: dict[str, Resume] = {
-    "The event at the watermark is folded a second time. It is in the state already.": _resume(step=0),
-    "The first event after the watermark is missed.": _resume(step=2),
-    "A row of another `state_version` is trusted. Its state means something else: start over.": _resume(
+    "In your answer the event at the watermark is folded a second time. It is in the state already.": _resume(step=0),
+    "Your answer misses the first event after the watermark.": _resume(step=2),
+    "Your answer trusts a row of another `state_version`. Its state means something else: start over.": _resume(
         lambda unit, row, events: row["seq"] < len(events)
     ),
-    "A row of a higher `state_version` is trusted. Any difference means starting over.": _resume(
+    "Your answer trusts a row of a higher `state_version`. Any difference means starting over.": _resume(
         lambda unit, row, events: row["state_version"] >= unit.state_version and row["seq"] < len(events)
     ),
-    "A row of a lower `state_version` is trusted. Any difference means starting over.": _resume(
+    "Your answer trusts a row of a lower `state_version`. Any difference means starting over.": _resume(
         lambda unit, row, events: row["state_version"] <= unit.state_version and row["seq"] < len(events)
     ),
-    "A row that is ahead of the log is trusted. It holds events that the log does not: start over.": _resume(
+    "Your answer trusts a row that is ahead of the log. It holds events that the log lacks: start over.": _resume(
         lambda unit, row, events: row["state_version"] == unit.state_version
     ),
-    "A row just one event ahead of the log is trusted. The last seq is `len(events) - 1`.": _resume(
+    "Your answer trusts a row just one event ahead of the log. The last seq is `len(events) - 1`.": _resume(
         lambda unit, row, events: row["state_version"] == unit.state_version and row["seq"] <= len(events)
     ),
-    "The new watermark is one too high. It is the seq of the last event, not the number of events.": (
+    "Your new watermark is one too high. It is the seq of the last event, not the number of events.": (
         lambda unit, row, events: _resume()(unit, row, events) | {"seq": len(events)}
     ),
-    "The new row keeps the old row's watermark. It must move to the last event.": lambda unit, row, events: (
+    "Your new row keeps the old row's watermark. It must move to the last event.": lambda unit, row, events: (
         _resume()(unit, row, events) | ({"seq": row["seq"]} if row and _usable(unit, row, events) else {})
     ),
-    "The new row keeps the old row's `state_version`. It must have the unit's.": lambda unit, row, events: (
+    "Your new row keeps the old row's `state_version`. It must have the unit's.": lambda unit, row, events: (
         _resume()(unit, row, events) | ({"state_version": row["state_version"]} if row else {})
     ),
-    "A falsy state is taken for a missing one. False, 0 and None are states like any other.": (
+    "Your answer takes a falsy state for a missing one. False, 0 and None are states like any other.": (
         lambda unit, row, events: _resume()(unit, row and row | {"state": row["state"] or unit.init()}, events)
     ),
-    "Only the state is returned. The task asks for a whole row.": lambda *case: _resume()(*case)["state"],
+    "Your new row always has the `state_version` 1. It must have the unit's.": lambda *case: (
+        _resume()(*case) | {"state_version": 1}
+    ),
+    "Your state never moves on. `unit.apply` changes nothing: keep the state that it returns.": (
+        lambda unit, row, events: _resume()(replace(unit, apply=lambda state, event: state), row, events)
+    ),
+    "Your answer passes over the log-only events. A unit is given every event.": lambda unit, row, events: _resume()(
+        replace(unit, apply=lambda state, event: unit.apply(state, event) if event.surface_op else state), row, events
+    ),
+    "When your answer starts over, it misses seq 0. With nothing folded, the watermark is -1.": _resume(first=1),
+    "Your answer returns only the state. The task asks for a whole row.": lambda *case: _resume()(*case)["state"],
 }
 
 
@@ -109,7 +119,7 @@ def judge_resume_fold(answer: Any) -> str:
         actual = answer(replace(unit, apply=apply), row, events)
         if same(expected, actual) and len(folded) > len(tail):
             advice = (
-                "The row is right, but it took too much work. A row is usable whenever its version matches and its "
+                "Your row is right, but it took too much work. A row is usable whenever its version matches and its "
                 "watermark is within the log, whatever its state. Then only later events need folding, once each."
             )
             raise Wrong("too many events folded", f"seqs given to apply:\n{versus(tail, folded)}", advice=advice)
@@ -126,6 +136,7 @@ def judge_resume_fold(answer: Any) -> str:
         also=[*small, _case(UNITS[0], shed, 157, 0)],
         suspects=SUSPECTS,
         describe=_describe,
-        advice="Decide first whether the row is usable. If it is not, start from `unit.init()`, before seq 0.",
+        advice="Find which of the three keys differs. The version is the unit's, the seq is the last event's, and the "
+        "state is what `unit.apply` returned last, starting from a usable row's state or else from `unit.init()`.",
     )
     return "right for every kind of row, and folds only the tail"

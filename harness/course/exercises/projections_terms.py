@@ -1,6 +1,7 @@
 """The judge of `search_terms`. It asks only what is found, so any choice of terms that works will pass."""
 
 import re
+import string
 from itertools import pairwise
 from typing import Any
 
@@ -12,27 +13,37 @@ from harness.session import message_text
 
 WORD, RUN = re.compile("[a-z0-9]+"), re.compile("[\u4e00-\u9fff]+")
 PIECES = (*"茶绿牛奶一\u9fff", "tea", "Tea", "STEAM", "a", "7", " ", "，", "。", "-", "_", "\n", "!", "、")
+PUNCTUATION = string.punctuation + "，。、！？：；“”‘’（）《》…—"
 RULES = {  # (query, text): what it means to get this one wrong. The simplest come first.
-    ("tea", "green tea"): "An English word must be a term, also when other words stand beside it.",
-    ("TEA", "Tea"): "Case must not matter. Put the text in lower case first.",
-    ("tea", "tea, please"): "Punctuation sticks to a word. It must end the word, as a space does.",
-    ("tea", "steam"): "Part of an English word is found. Cut only Chinese into characters.",
-    ("tea", "teapot"): "The start of an English word is found. A word is one term.",
-    ("7", "7 tools"): "Digits make words too, and a word may be one character long.",
-    ("tea", "green_tea"): "An underscore is punctuation here, although `\\w` matches it.",
-    ("茶", "绿茶"): "One character finds nothing. Each Chinese character must be a term by itself.",
-    ("绿", "绿茶"): "The first character of a run is not found. Each one must be a term.",
-    ("绿茶", "喝绿茶"): "A stretch at the end of a run is not found. Take a pair at every position, the last too.",
-    ("绿茶", "喝绿茶吧"): "A stretch inside a run is not found. Take a pair at every position.",
-    ("喝绿茶", "我喝绿茶吧"): "The query has a term that the text lacks. A whole run as a term matches only itself.",
-    ("奶牛", "牛奶"): "Order is lost. Single characters cannot tell these apart: add pairs of neighbours.",
-    ("绿茶", "绿，茶"): "A pair reaches across punctuation. Make pairs within one run only.",
-    ("python", "用Python写"): "A word that touches Chinese is not found. A change of script ends a word.",
-    ("写", "用Python写"): "Chinese that touches a word is not found. A change of script ends a run.",
-    ("用写", "用Python写"): "A pair reaches across an English word. Make pairs within one run only.",
-    ("用Python", "用 python"): "A term joins the two scripts. A change of script separates, as a space does.",
-    ("一\u9fff", "茶一\u9fff茶"): "The range of Chinese characters includes both U+4E00 and U+9FFF.",
-    ("\u9fff", "茶\u9fff"): "The range of Chinese characters runs all the way to U+9FFF.",
+    ("tea", "green tea"): "Your terms miss an English word that has other words beside it. Each word is a term.",
+    ("TEA", "Tea"): "Your terms keep their case. Case must not matter: put the text in lower case first.",
+    ("tea", "tea, please"): "In your terms punctuation sticks to a word. It must end the word, as a space does.",
+    ("tea", "steam"): "Your terms find part of an English word. Cut only Chinese into characters.",
+    ("tea", "teapot"): "Your terms find the start of an English word. A word is one term.",
+    ("tea", "teas"): "Your terms drop a word's ending. A word is found only whole.",
+    ("7", "7 tools"): "Your terms miss the 7. Digits make words too, and a word may be one character long.",
+    ("a", "a rake"): "Your terms leave out a short word. Every word counts.",
+    ("mp", "mp3"): "Your terms part letters from digits. Together they are one word.",
+    ("tea", "green_tea"): "Your terms keep an underscore. It is punctuation here, although `\\w` matches it.",
+    ("茶", "绿茶"): "With your terms one character finds nothing. Each Chinese character must be a term by itself.",
+    ("绿", "绿茶"): "Your terms miss the first character of a run. Each one must be a term.",
+    ("绿茶", "喝绿茶"): "Your terms miss a stretch at the end of a run. Take a pair at every position, the last too.",
+    ("绿茶", "喝绿茶吧"): "Your terms miss a stretch inside a run. Take a pair at every position.",
+    ("喝绿茶", "我喝绿茶吧"): "Your query has a term that the text lacks. A whole run as a term matches only itself.",
+    ("奶牛", "牛奶"): "Your terms lose the order. They need each pair of neighbours, just as it is written.",
+    ("绿茶", "绿，茶"): "One of your pairs reaches across punctuation. Make pairs within one run only.",
+    ("绿茶", "绿 茶"): "One of your pairs reaches across a space. White space ends a run.",
+    ("python", "用Python写"): "Your terms miss a word that touches Chinese. A change of script ends a word.",
+    ("写", "用Python写"): "Your terms miss Chinese that touches a word. A change of script ends a run.",
+    ("用写", "用Python写"): "One of your pairs reaches across an English word. Make pairs within one run only.",
+    ("用Python", "用 python"): "One of your terms joins two scripts. A change of script separates, as a space does.",
+    ("一", "茶一"): "Your terms miss U+4E00, which is the first of the Chinese characters.",
+    ("\u9fff", "茶\u9fff"): "Your terms miss U+9FFF, which is the last of the Chinese characters.",
+}
+SEPARATORS = {  # Every mark, and every kind of white space, must end both a word and a run.
+    case: f"Your terms do not break at {mark!r}. All white space and punctuation ends a word or a run."
+    for mark in PUNCTUATION + "\t\r\n\u3000"
+    for case in (("tea", f"green{mark}tea"), ("绿茶", f"绿{mark}茶"))
 }
 
 
@@ -69,11 +80,11 @@ def judge_search_terms(answer: Any) -> str:
                 "a miss" if expected else "a false hit",
                 f"terms of the query  {sorted(wanted)}\nterms of the text   {sorted(present)}",
                 f"expected  {'found' if expected else 'not found'}\ngot       {'found' if found else 'not found'}",
-                advice=RULES.get((query, text), "Compare the two lists of terms with the task's rules."),
+                advice=(SEPARATORS | RULES).get((query, text), "Compare the two lists of terms with the task's rules."),
             )
 
-    for case in RULES:  # These go first, since each has its own sentence.
-        for_all(test, st.just(case), describe=_describe)
+    first, *others = RULES | SEPARATORS  # These go before the generated cases, since each has its own sentence.
+    for_all(test, st.just(first), also=others, describe=_describe)
     pieces = st.lists(st.sampled_from(PIECES), min_size=1, max_size=10)
     slices = st.builds(_slice_of, pieces, st.integers(0, 9), st.integers(1, 10))
     unrelated = st.tuples(st.lists(st.sampled_from(PIECES), max_size=2).map("".join), pieces.map("".join))

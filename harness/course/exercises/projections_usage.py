@@ -15,7 +15,7 @@ from harness.projections import Unit
 from harness.session import Event, InvalidEventError, Surface
 from harness.session.events import Json, copy_json
 
-MODELS = ("small", "large")
+MODELS = ("small", "large", "acme/Large-1.5")
 
 
 def _usage(n: int) -> Json:
@@ -26,7 +26,7 @@ def _usage(n: int) -> Json:
 def billed(log: g.Draft, n: int) -> None:
     """A reply with usage. It may be empty, interrupted, or stand in for the message before it."""
     message = g.model_message(log, [] if n % 9 == 8 else [{"type": "text", "text": f"answer {log.seq}"}])
-    message["source"]["model"] = MODELS[n % 2]
+    message["source"]["model"] = MODELS[2 if n % 16 == 15 else n % 2]
     data = log.place | {"message": message, "usage": _usage(n)} | ({"interrupted": True} if n % 8 == 7 else {})
     if n >= 60 and (last := log.surface.current[-1:]):
         move = {"op": "replace", "start": last[0], "end": last[0]}
@@ -73,24 +73,27 @@ def _last_model_only(events: list[Event]) -> Json:
 
 
 SUSPECTS: dict[str, Callable[[list[Event]], Any]] = {
-    "Each reply replaces its model's totals. It must add to them.": lambda events: _totals(
+    "In your answer each reply replaces its model's totals. It must add to them.": lambda events: _totals(
         events, add=lambda total, tokens: tokens
     ),
-    "The other models are dropped. The new state must keep every entry of the old one.": _last_model_only,
-    "A reply with no `usage` gives its model an entry. It must change nothing.": lambda events: (
+    "Your answer drops the other models. The new state must keep every entry of the old one.": _last_model_only,
+    "Your answer makes an entry for a reply with no `usage`. Such a reply must change nothing.": lambda events: (
         {_model(event): {"input": 0, "output": 0} for event in events if event.type == "assistant/message"}
         | _totals(events)
     ),
-    "Totals of 0 are left out. Every model that had a `usage` needs both of its keys.": lambda events: {
+    "Your answer leaves out totals of 0. Every model that had a `usage` needs both of its keys.": lambda events: {
         model: {key: total for key, total in entry.items() if total} for model, entry in _totals(events).items()
     },
-    "Empty replies are left out. They were paid for all the same.": lambda events: _totals(
+    "Your answer leaves out empty replies. They were paid for all the same.": lambda events: _totals(
         events, keep=lambda event: event.data["message"]["content"]
     ),
-    "A reply that replaces other messages is left out. Go by the type, and not by `surface_op`.": lambda events: (
+    "Your answer skips a reply that replaces other messages. Go by the type, not by `surface_op`.": lambda events: (
         _totals(events, keep=lambda event: event.surface_op == "append")
     ),
-    "Shadowed replies are taken off again. A compaction refunds nothing.": lambda events: _totals(
+    'Your totals have the keys of the usage. In the state they are called "input" and "output".': lambda events: {
+        model: {f"{key}Tokens": total for key, total in entry.items()} for model, entry in _totals(events).items()
+    },
+    "Your answer takes shadowed replies off again. A compaction refunds nothing.": lambda events: _totals(
         events, keep=lambda event: event.seq not in Surface(events).shadowed
     ),
 }
@@ -104,18 +107,39 @@ def _through_json(state: Any) -> Any:
         raise Wrong("the state is not plain JSON", f"{state!r}\n{error}", advice=advice) from None
 
 
+def _apply(unit: Unit, state: Any, event: Event) -> Any:
+    """A KeyError has three usual causes here, and the event tells which."""
+    try:
+        return unit.apply(state, event)
+    except KeyError as error:
+        if event.type != "assistant/message":
+            advice = "Your answer looks inside an event that is not a reply. Test `event.type` first."
+        elif not _is_billed(event):
+            advice = "Your answer expects a `usage`, and this reply has none. Such a reply changes nothing."
+        elif error.args == (_model(event),):
+            advice = "Your answer expects this model to be in the state, and this is its first reply."
+        else:
+            advice = 'The name is `event.data["message"]["source"]["model"]`, and the usage `event.data["usage"]`.'
+        wrong = blame(error)
+        wrong.advice = advice
+        raise wrong from None
+
+
 def _step(unit: Unit, state: Any, event: Event) -> Any:
     """One call of `apply`, held to its promises."""
     before, stored = copy.deepcopy(state), _through_json(state)
-    after = unit.apply(state, event)
+    payload = copy.deepcopy(event.data)
+    after = _apply(unit, state, event)
+    if not same(payload, event.data):
+        advice = "Every other unit is given the same event. Read its data, and leave it as it is."
+        raise Wrong(f"`apply` changed the event at seq {event.seq}", advice=advice)
     if after is None:
         advice = "Every path through `apply` must return a state. For an event that changes nothing, `return state`."
         raise Wrong(f"`apply` returned None at seq {event.seq}", advice=advice)
     if not same(before, state):
         advice = "Build new dicts, the inner one too: a shallow copy shares its inner dicts with the old state."
-        raise Wrong(
-            f"`apply` changed its input, the old state, at seq {event.seq}", versus(before, state), advice=advice
-        )
+        change = f"the old state before the call  {before!r}\nthe same object afterwards     {state!r}"
+        raise Wrong(f"`apply` changed its input, the old state, at seq {event.seq}", change, advice=advice)
     first = _through_json(after)
     if not same(first, second := _through_json(unit.apply(before, event))):
         advice = "The same state and event gave two results. Keep everything that `apply` remembers in the state."
@@ -159,6 +183,7 @@ def judge_token_usage(answer: Any) -> str:
         g.play((billed, 6), (billed, 27)),  # no output tokens; no tokens at all
         g.play((billed, 4), (billed, 7), (billed, 8)),  # more kinds of token, interrupted, empty
         g.play(billed, (billed, 60), g.compact),
+        g.play((billed, 1), (billed, 15)),  # a name must be kept as it is
     ]
     compare(
         fold,
@@ -168,6 +193,7 @@ def judge_token_usage(answer: Any) -> str:
         suspects=SUSPECTS,
         describe=_describe,
         advice="Start from `{}`. Add `inputTokens` to `input` and `outputTokens` to `output`, for each "
-        "`assistant/message` that has a `usage`. No other event counts, and no other kind of token.",
+        "`assistant/message` that has a `usage`, under its model's exact name. No other event counts, and no other "
+        "kind of token.",
     )
     return "right, pure and safe to cache, on generated logs and on the shed's"
