@@ -74,6 +74,8 @@ def _usual(error: BaseException) -> str:
         return "An event has the attributes `type`, `seq`, `time`, `data` and `surface_op`; only `data` is a dict."
     if "'dict' object has no attribute" in str(error):
         return 'That value is a dict: write `value["key"]`, not `value.key`.'
+    if "'NoneType' object" in str(error):
+        return "That value is None here. If it is a payload, test the event's type before you look inside."
     if isinstance(error, KeyError):
         return "That key is not always there, or it is one level further in. See where this input has it."
     if isinstance(error, NameError):

@@ -1,11 +1,19 @@
 """Shapes that early dsh builds wrote under format 0. They are upgraded in memory, never on disk."""
 
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
 
 from harness.session import InvalidEventError
-from harness.session.events import Json
+from harness.session.events import Json, shaped
+from harness.session.rules import Source
 
 TYPES = frozenset({"turn/start", "turn/end", "user/message", "steering/message", "assistant/message", "tool/result"})
+
+
+class TriggeredTurn(Struct, forbid_unknown_fields=True):
+    turn: Annotated[int, Meta(ge=1)]
+    trigger: Source
 
 
 class Upgrader:
@@ -20,7 +28,8 @@ class Upgrader:
         if kind not in TYPES or not isinstance(data, dict):
             return
         if kind == "turn/start":
-            data.pop("trigger", None)
+            if "trigger" in data:
+                record["data"] = {"turn": shaped(data, TriggeredTurn, kind).turn}
         elif kind == "turn/end":
             if "reason" in data:
                 data["reason"] = _end_reason(data["reason"])

@@ -32,7 +32,7 @@ def check_envelope(event: Event, surface_types: Collection[str] = SURFACE_TYPES)
     if event.surface_op is None:
         raise InvalidEventError(f'{event.type} needs a surfaceOp, such as surface_op="append"')
     if event.surface_op != "append":
-        shaped(event.surface_op, Replace, "surfaceOp")
+        shaped(event.surface_op, Replace, 'surfaceOp is not "append", and as a replacement it')
     if sources == [] and event.type != "assistant/message":
         raise InvalidEventError(f"sourceEventSeqs cannot be empty on {event.type}")
     if sources and (max(sources) >= event.seq or len(set(sources)) < len(sources)):

@@ -52,7 +52,7 @@ def test_what_json_cannot_hold_is_refused(data):
     ("envelope", "reason"),
     [
         ({"surface_op": None}, "needs a surfaceOp"),
-        ({"surface_op": "prepend"}, "surfaceOp is malformed"),
+        ({"surface_op": "prepend"}, 'surfaceOp is not "append"'),
         ({"source_event_seqs": []}, "cannot be empty"),
         ({"source_event_seqs": [2]}, "earlier events"),
         ({"source_event_seqs": [0, 0]}, "each once"),
