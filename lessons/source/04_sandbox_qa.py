@@ -38,7 +38,7 @@ from harness.session import message_text
 # on. Together they form a **DAG**: a graph of dependencies with no cycles. A scheduler runs each node
 # in a thread, and each running node takes up one of a few **slots**.
 #
-# Here a node's task is just a number of seconds to sleep.
+# Here a node's task is just a number of seconds to sleep, and `nap` is the function that does the work.
 
 # %%
 nightly = [
@@ -53,6 +53,9 @@ def nap(node):
 
 
 # %% [markdown]
+# `start` takes a name for the run, the nodes, and the function to call for each. It returns the run at
+# once, and `wait` waits for its end.
+#
 # **Predict:** there are four slots, and `fetch` takes 0.1 s. When does `report` start?
 
 # %% tags=["nbval-ignore-output"]
@@ -66,11 +69,13 @@ gantt(late)
 # could run and is not allowed to is **starved**. The run's **journal**, its own small log, tells the
 # same story without a clock:
 
-# %%
-pd.DataFrame(late.journal).set_index("seq")[["node", "type"]].tail(2)
+# %% tags=["nbval-ignore-output"]
+pd.DataFrame(late.journal).set_index("seq")[["type", "node"]]
 
 # %% [markdown]
-# Those two entries come last, however fast the machine. Deciding which nodes may start is called
+# However fast the machine, `report` starts only when both of the others have completed.
+#
+# Deciding which nodes may start is called
 # **admission**, and this scheduler admits in **waves**. Wave 1 is the nodes that need nothing, wave 2
 # those that need only wave 1, and so on. Between waves stands a **barrier**: nobody passes until the
 # whole wave has finished.
@@ -116,7 +121,7 @@ check("ready_nodes", ready_nodes)
 # from running on the output of one that failed.
 
 # %% [markdown]
-# Our scheduler has that policy too. Here are the same jobs under both.
+# Our scheduler has that policy too, and a plain `Scheduler()` uses it. Here are the same jobs under both.
 
 # %% tags=["nbval-ignore-output"]
 on_time = Scheduler("frontier", slots=4).start("monday", nightly, nap)
@@ -176,8 +181,10 @@ quick_enough(Scheduler("frontier"), lambda node: time.sleep(node.task + 0.2))
 # nothing. Our claim was never about seconds. It is about order: *`report` starts while `backup` is
 # still running.* So a test should take control of the order, with two tools:
 #
-# - a `threading.Event`: a node that calls its `wait()` stays running until we call `set()`;
-# - `run.wait_for(type, node)`, which returns as soon as the journal has that entry.
+# - a `threading.Event`, which is a flag and no relation of a log's events: a node that calls its `wait()`
+#   stays running until we call `set()`;
+# - `run.wait_for(type, node)`, which returns as soon as the journal has that entry, and raises
+#   `TimeoutError` after 10 s without it.
 
 # %%
 release = threading.Event()
@@ -197,8 +204,9 @@ while_held, held.states
 # of your own on it, in which the barrier would starve a node, and asserts that the node is not starved.
 #
 # - On the frontier it must return. On the barrier it must raise `AssertionError` (or `TimeoutError`).
-# - It must not call `time.sleep`, and must still pass if any node, or the test itself, is held up
-#   for as long as 0.3 s.
+# - It must go by what the run does. Our barrier will claim that its `admission` is `"frontier"`.
+# - It must not call `time.sleep`. It must stay green on the one and red on the other if any node, or the
+#   test itself, is held up for as long as 0.3 s.
 # - Red or green, it must let every node finish.
 #
 # The scheduler records a node's end and admits what follows in one step. So once `wait_for` has shown
@@ -234,9 +242,10 @@ check("starvation_test", starvation_test)
 # %% [markdown]
 # ## The fix that changed every fingerprint
 #
-# Agents retry, and a retry must not make a second backup. So each run has a **key**, such as
-# `"monday"`, and a **fingerprint**: a hash of what the run was asked to do. The same key with the same
-# fingerprint gives back the run that already exists.
+# Agents retry, and a retry must not make a second backup. So the name that we give to `start`, such as
+# `"monday"`, is a **run key**: it stands for one run. (It has nothing to do with a unit's `key` in
+# lesson 2.) Each run also has a **fingerprint**: a hash of what it was asked to do. The same run key with
+# the same fingerprint gives back the run that already exists.
 
 # %%
 retried = Scheduler()
@@ -262,8 +271,8 @@ with expecting(DefinitionConflictError):
 # %% [markdown]
 # Neither. The policy decides which jobs overlap, so it is part of the fingerprint. Handing back the old
 # run would pass it off as a frontier run, and starting another would do the work twice. Nobody edited
-# the graph, which is why the message has to say what differs. The key comes free when **retention**,
-# the time for which a finished run is kept, is over. With our own clock, that week takes no time.
+# the graph, which is why the message has to say what differs. The run key comes free after
+# **retention**, the 7 days for which a finished run is kept. With our own clock, that week takes no time.
 
 # %%
 now = 7 * DAY
@@ -274,7 +283,7 @@ service.start("monday", nightly, lambda node: None).admission
 # ## Green tests, and the bug still ships
 #
 # The fix is made and tested. But our tests import `harness.scheduler`, and the agent does not. It loads
-# a **plugin**, and the plugin ships as a **bundle**: a zip file with its own copy of the scheduler. A
+# a plugin, and the plugin ships as a **bundle**: a zip file with its own copy of the scheduler. A
 # bundle also carries a **build marker**, a hash of the source that it was built from.
 #
 # Suppose that nobody rebuilt it. We can make last week's bundle by undoing the fix in a copy of the
@@ -287,7 +296,7 @@ last_week = current_sources()
 last_week["scheduler.py"] = last_week["scheduler.py"].replace('Admission = "frontier"', 'Admission = "barrier"')
 stale = build_bundle(scratch() / "plugin.zip", last_week)
 
-Scheduler().admission, build_marker(last_week) == build_marker(current_sources())
+{"source": Scheduler().admission, "same marker": build_marker(last_week) == build_marker(current_sources())}
 
 # %% [markdown]
 # The source says frontier, and so will every unit test. The bundle is something else. Only **live QA**
@@ -377,8 +386,9 @@ check("sandbox_env", sandbox_env)
 
 # %% [markdown]
 # Our driver does the same with a few more variables. A **scenario** is one command, with **claims**
-# about what it must be seen to do. Let us give the developer their settings back, and run the same
-# uninstaller.
+# about what it must be seen to do. Each claim is a function, which is given the finished command. Ours
+# looks in `box.agent`, the sandbox's agent directory. Let us give the developer their settings back, and
+# run the same uninstaller.
 
 # %%
 from harness.sandbox import Limits, Sandbox
@@ -395,14 +405,17 @@ with Sandbox(protect=["~/.harness"], caller=developer) as box:
 box.report["result"], box.report["isolation"]["caller_agent_dir"], settings.read_text()
 
 # %% [markdown]
-# It did its work inside the sandbox, and the settings outside are intact.
+# `box.report` holds all that the driver saw. The developer's `HARNESS_AGENT_DIR` was ignored, so the
+# uninstaller did its work inside the sandbox, and the settings outside are intact.
 #
 # ## Our agent, live
 #
-# Now for the real subject. `install` writes settings that load one freshly built bundle, and that trust
-# only the sandbox's project. `play` starts our agent with a scripted model, which asks for the nightly
-# jobs. Before and after, we take a **snapshot**: a map from every path to a **digest**, a hash that
-# changes when the file does.
+# Now for the real subject. Our agent runs plugins only in a project folder that it has been told to
+# trust. `install` trusts the one in the sandbox, and sets the agent to load a freshly built bundle. `play`
+# starts the agent with a scripted model, which asks for the nightly jobs.
+#
+# Before and after, we make a **scan**: a map from every path to a **digest**, a hash that changes when
+# the file does. (The function for it is called `snapshot`, but a scan is not a snapshot in lesson 2's sense.)
 
 # %%
 from harness.sandbox import qa
@@ -434,7 +447,7 @@ message_text(result.data["message"]).split("\n")[:4]
 
 # %% [markdown]
 # `report` started, and `backup` had not completed. This is our regression test again, and no sleep
-# arranged it: this `backup` stays open until it sees `fetch` complete. The two snapshots show what
+# arranged it: this `backup` stays open until it sees `fetch` complete. The two scans show what
 # the run touched.
 
 # %%
@@ -443,10 +456,10 @@ sandbox_tree(live.root, before, after)
 # %% [markdown]
 # The agent wrote in its own directory and in the project, as it should. The files called `sentinel` are
 # ours. A **sentinel** is planted where the subject has no business, such as the `~/.harness` that it was
-# told not to use. If one is disturbed here, a real file would have been outside.
+# told not to use. A subject that disturbs one here would disturb a real file if it ran unprotected.
 #
-# The driver takes snapshots like these of the sentinels, and of the **protected paths**: the caller's
-# real files that we name. Then it compares.
+# The driver scans the sentinels in the same way, and also the **protected paths**: the caller's real
+# files, which we name in `protect`. Then it compares before with after.
 #
 # ### Exercise: `changed_paths`
 #
@@ -470,10 +483,15 @@ check("changed_paths", changed_paths)
 # `before` misses the commonest leak of all: a settings file that appears where there was none.
 
 # %% [markdown]
-# The full run has three scenarios: a keyword in the prompt must switch on a mode, a comment checker
-# must flag a file that the agent writes, and the DAG must run on the frontier.
+# The full run has a scenario for each of the three things that our plugin does:
 #
-# **Predict:** with last week's bundle, which of these claims fail?
+# - `keyword_mode`: a keyword in the prompt switches on a mode, which adds a marker to the conversation;
+# - `comment_checker`: a separate program checks each file that the agent writes, and flags a TODO;
+# - `frontier_dag`: the nightly jobs run on the frontier.
+#
+# Each also claims that the bundle was built from the current source.
+#
+# **Predict:** with last week's bundle, which claims fail?
 
 # %%
 shipped = qa.live_run(bundle=stale, caller=developer)
@@ -485,8 +503,8 @@ pd.DataFrame(
 
 # %% [markdown]
 # The agent starts, the keyword works, and the DAG even completes. A live run that only showed that the
-# plugin loads would have passed. Two kinds of claim catch it: the marker says that this is the wrong
-# build, and the order says that the bug is in it.
+# plugin loads would have passed. Two kinds of claim catch it: the build marker says that this is the
+# wrong build, and the order says that the bug is in it.
 #
 # ## Who tests the driver?
 #
@@ -516,8 +534,9 @@ caught_by(reports)
 # of the others needed a different check. The column for exit status is empty: on its own, that check
 # would have caught none of them.
 #
-# The hung subject and the grandchild were both killed, and every sandbox is gone. What a failed subject
-# printed is kept, since nothing else is left to diagnose from:
+# The grandchild was a **stray process**: one still running after its subject had ended. It and the hung
+# subject were both killed, and every sandbox is gone. What a failed subject printed is kept, since
+# nothing else is left to diagnose from:
 
 # %%
 reports["hangs"]["scenarios"]["keyword_mode"]["stdout"], reports["grandchild"]["cleanup"]
@@ -535,8 +554,8 @@ reports["absolute_path"]["changed_paths"], (homes["absolute_path"] / ".harness" 
 #
 # ## Three answers, not two
 #
-# The driver ends with one **verdict**. Two cases tempt it to say more than it knows. In the first, the
-# subject is not installed.
+# The driver ends with one word, its **verdict**, which is the report's `"result"`. Two cases tempt it to
+# say more than it knows. In the first, the subject is not installed.
 
 # %%
 missing = qa.live_run(agent=["no-such-agent"], scenarios=["keyword_mode"], caller=developer)
@@ -559,7 +578,8 @@ with Sandbox(protect=["~/.harness"], caller=developer, limits=Limits(entries=1))
 hasty.report["result"], hasty.report["changed_paths"], hasty.report["isolation"]["status"]
 
 # %% [markdown]
-# No change was seen, but we did not look everywhere. That is **not certified**, and it cannot be a PASS.
+# No change was seen, but we did not look everywhere. The status for that is **not certified**, and it
+# cannot be a PASS. The other two are `clean`, when a whole scan shows no change, and `leaked`.
 #
 # ### Exercise: `verdict`
 #
@@ -611,7 +631,7 @@ check("verdict", verdict)
 #
 # "I ran it and it worked" cannot be reviewed. **Evidence** is the verdict with a short note, kept where
 # a reviewer will look: always `.harness/evidence/SLUG`, at the top of the git work tree. The **slug** is
-# the run's name. It becomes part of a path, and an agent may be the one who chooses it.
+# the name that we file it under. It becomes part of a path, and an agent may be the one who chooses it.
 
 # %%
 from harness.sandbox import evidence_folder, write_evidence
@@ -658,7 +678,7 @@ print((folder / "README.md").read_text(encoding="utf-8"))
 
 # %% [markdown]
 # The note always has these four parts: what was tested, what was observed, why that is enough, and what
-# was omitted. A reviewer learns most from the last. Beside it is the whole verdict, as JSON. It names
+# was omitted. A reviewer learns most from the last. Beside it is the whole report, as JSON. It names
 # the variables that the subject was given, and never their values.
 
 # %%
@@ -675,7 +695,7 @@ json.loads(kept)["result"], developer["MODEL_API_KEY"] in kept
 # | key | what its text must do |
 # |---|---|
 # | `"tested"` | name each scenario that ran, passing or failing, and none that was skipped |
-# | `"observed"` | give the result, as the report spells it, and each changed path |
+# | `"observed"` | give the result, as the report spells it, and each changed path and no other |
 # | `"enough"` | say why this is enough; contain the words `not enough` exactly when the result is not PASS |
 # | `"omitted"` | name each skipped scenario and no other; contain `not certified` exactly when that is the status |
 #
@@ -713,9 +733,9 @@ check("evidence_note", evidence_note)
 #
 # | the change is to | test it with | because |
 # |---|---|---|
-# | the engine's rules: admission, skipping, fingerprints | unit tests | they are quick, and control the order |
-# | wiring: settings, trust, hooks, the bundle | the live driver | only a real process loads what ships |
-# | an engine that ships in a bundle, like ours | both | one shows it is right, the other that it arrived |
+# | the scheduler's rules: admission, skipping, fingerprints | unit tests | they are quick, and control the order |
+# | wiring: settings, trust, the bundle | the live driver | only a real process loads what ships |
+# | code that ships in a bundle, like our scheduler | both | one shows it is right, the other that it arrived |
 #
 # In a terminal, `harness qa --slug frontier-admission` does the whole live run. For an agent of your
 # own, use `Sandbox` as we did for the uninstaller, with its command, its variable in `agent_variables`
@@ -739,7 +759,8 @@ quiz("what_a_sandbox_stops", "c")
 # ## Common misconceptions
 #
 # - **"The unit tests pass, so the fix has shipped."** They ran the source. Users run the bundle.
-# - **"A longer sleep makes a test reliable."** It makes it slower. Hold the moment open with an event.
+# - **"A longer sleep makes a test reliable."** It makes it slower. Hold the moment open with a
+#   `threading.Event`.
 # - **"I changed `HOME`, so I am safe."** Other variables lead to the same files, and so does a full path.
 # - **"It exited with 0, so it worked."** So did the subject that did nothing. Check what it left behind.
 # - **"SKIP is a kind of pass."** It means that we know no more than we did before.

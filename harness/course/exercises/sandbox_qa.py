@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import shutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from hypothesis import strategies as st
 
 from harness.course.exercises import sandbox_qa_runs as runs
+from harness.course.files import scratch
 from harness.course.judging import Case, Describe, Wrong, call, compare, for_all, versus
 from harness.course.syllabus import Lesson, Option
 from harness.sandbox.evidence import SLUG
@@ -57,46 +59,49 @@ def _all_in(*good: str) -> Callable[[list[str]], bool]:
 
 
 READY_SUSPECTS: Suspects = {
-    "A failed dependency counts as met. Only `completed` lets a node start.": _ready_if(_all_in("completed", "failed")),
-    "A running dependency counts as met. Its result does not exist yet.": _ready_if(_all_in("completed", "running")),
-    "Any dependency that has started counts as met. Only `completed` does.": _ready_if(
+    "You count a failed dependency as met. Only `completed` is.": _ready_if(_all_in("completed", "failed")),
+    "You count a running dependency as met. Its result does not exist yet.": _ready_if(_all_in("completed", "running")),
+    "You count any dependency that has started as met. Only `completed` is.": _ready_if(
         _all_in("completed", "running", "failed")
     ),
     "One completed dependency is enough for your answer. A node needs all of them.": _ready_if(
         lambda found: not found or "completed" in found
     ),
-    "A node with no dependencies never starts. It needs nothing, so it is ready.": _ready_if(
+    "You never start a node with no dependencies. It needs nothing, so it is ready.": _ready_if(
         lambda found: set(found) == {"completed"}
     ),
-    "A node that has already started is started again. Only `pending` nodes can start.": _ready_if(
+    "You start a node that has already started. Only `pending` nodes can start.": _ready_if(
         _all_in("completed"), ("pending", "running", "completed", "failed")
     ),
-    "A running or failed node is started again. Only `pending` nodes can start.": _ready_if(
+    "You start a running or failed node again. Only `pending` nodes can start.": _ready_if(
         _all_in("completed"), ("pending", "running", "failed")
     ),
-    "A failed node is started again. Only `pending` nodes can start.": _ready_if(
+    "You start a failed node again. Only `pending` nodes can start.": _ready_if(
         _all_in("completed"), ("pending", "failed")
     ),
-    "`free_slots` is ignored. Return at most that many nodes.": lambda graph, states, free: frontier(graph, states),
-    "With no free slot, nothing may start. Look at the limit before adding a node.": lambda graph, states, free: _ready(
+    "You ignore `free_slots`. Return at most that many nodes.": lambda graph, states, free: frontier(graph, states),
+    "You take no free slot for no limit. Look at it before adding a node.": lambda graph, states, free: _ready(
         graph, states, free or 99
     ),
-    "With no free slot, one node still starts. Look at the limit before adding a node.": lambda graph, states, free: (
-        _ready(graph, states, free or 1)
+    "You start one node with no free slot. Look at the limit before adding a node.": lambda graph, states, free: _ready(
+        graph, states, free or 1
     ),
-    "Running nodes are taken off `free_slots`. That has been done already.": lambda graph, states, free: _ready(
+    "You take running nodes off `free_slots`. That has been done already.": lambda graph, states, free: _ready(
         graph, states, max(0, free - list(states.values()).count("running"))
     ),
-    "The nodes are sorted. Keep the order of `depends_on`.": lambda graph, states, free: _ready(
+    "You sort the nodes. Keep the order of `depends_on`.": lambda graph, states, free: _ready(
         dict(sorted(graph.items())), states, free
     ),
-    "The order is that of `states`. Keep the order of `depends_on`.": lambda graph, states, free: _ready(
+    "You follow the order of `states`. Keep the order of `depends_on`.": lambda graph, states, free: _ready(
         {node: graph[node] for node in states}, states, free
     ),
-    "Nothing starts while another node is running. That is the barrier again.": lambda graph, states, free: (
+    "You put nodes that need less first. Keep the order of `depends_on`.": lambda graph, states, free: _ready(
+        dict(sorted(graph.items(), key=lambda item: len(item[1]))), states, free
+    ),
+    "You start nothing while another node is running. That is the barrier again.": lambda graph, states, free: (
         [] if "running" in states.values() else _ready(graph, states, free)
     ),
-    "One failure stops everything. Nodes that do not need the failed one go on.": lambda graph, states, free: (
+    "You stop at any failure. Nodes that do not need the failed one go on.": lambda graph, states, free: (
         [] if "failed" in states.values() else _ready(graph, states, free)
     ),
 }
@@ -178,6 +183,10 @@ def _test_environment(answer: Any, caller: Strings, root: Path) -> None:
         if polluted := dict(os.environ) != own:
             os.environ.clear()
             os.environ.update(own)
+        if any(root.iterdir()):  # This comes before any error that making the folders raised.
+            shutil.rmtree(root)
+            root.mkdir()
+            raise Wrong("created something under `root`", advice="Only name the folders. The driver makes them.")
     if polluted:
         raise Wrong("changed `os.environ`", advice="That is this notebook's own environment. Build a new dict.")
     if not isinstance(env, Mapping):
@@ -224,7 +233,9 @@ def judge_sandbox_env(answer: Any) -> str:
     known = (*PASSED, *REDIRECTED, *WITHHELD)
     names = st.sampled_from(known) | st.text("ABXY_", min_size=1, max_size=6)
     callers = st.dictionaries(names, st.sampled_from(["/real/folder", "made-up-key", "C.UTF-8", ""]))
-    roots = [Path("/sandbox"), Path("/var/qa run/home")]
+    roots = [scratch() / "sandbox", scratch() / "qa run" / "home"]  # Real and disposable: an answer may write there.
+    for root in roots:
+        root.mkdir(parents=True)
     small = [({name: value}, roots[0]) for name in known for value in ("/real/folder", "")]
     for_all(
         lambda caller, root: _test_environment(answer, caller, root),
@@ -236,22 +247,25 @@ def judge_sandbox_env(answer: Any) -> str:
 
 
 CHANGE_SUSPECTS: Suspects = {
-    "A new file is missed. Look at the paths of `after` as well.": lambda before, after: [
+    "You miss a new file. Look at the paths of `after` as well.": lambda before, after: [
         path for path in differing(before, after) if path in before
     ],
-    "A removed file is missed. Look at the paths of `before` as well.": lambda before, after: [
+    "You miss a removed file. Look at the paths of `before` as well.": lambda before, after: [
         path for path in differing(before, after) if path in after
     ],
-    "Only paths that are in both are compared. Added and removed ones count too.": lambda before, after: [
+    "You compare only paths that are in both. Added and removed ones count too.": lambda before, after: [
         path for path in differing(before, after) if path in before and path in after
     ],
-    "Only the names are compared. A file that stays can still have a new digest.": lambda before, after: sorted(
+    "You compare only the names. A file that stays can still have a new digest.": lambda before, after: sorted(
         before.keys() ^ after.keys()
     ),
-    "A changed file is listed twice, once for each digest.": lambda before, after: sorted(
+    "You list a changed file twice, once for each digest.": lambda before, after: sorted(
         path for path, _ in before.items() ^ after.items()
     ),
-    "Digests are looked for anywhere. Compare the two digests of the same path.": lambda before, after: sorted(
+    "You compare digests with `is`. Equal strings need not be one object: use `!=`.": lambda before, after: sorted(
+        path for path in before | after if before.get(path) is not after.get(path)
+    ),
+    "You look for a digest under any path. Compare the two digests of the same path.": lambda before, after: sorted(
         {path for path in before if before[path] not in after.values()}
         | {path for path in after if after[path] not in before.values()}
     ),
@@ -268,21 +282,22 @@ CHANGE_SUSPECTS: Suspects = {
 )
 def judge_changed_paths(answer: Any) -> str:
     paths = ["auth.json", "settings.json", "Zed.txt", ".env", "a/b", "a.b", "a", "logs/10.log", "logs/9.log", "茶.txt"]
-    snapshots = st.dictionaries(st.sampled_from(paths), st.sampled_from(["9f2c", "41d0", "e7aa"]))
+    scans = st.dictionaries(st.sampled_from(paths), st.sampled_from(["9f2c", "41d0", "e7aa"]))
     one, everything = {"a": "9f2c"}, dict.fromkeys(paths, "9f2c")
     small: list[Case] = [({}, {}), (one, one), (one, {}), ({}, one), (one, {"a": "41d0"}), (one, {"b": "9f2c"})]
     small += [({"a": "9f2c", "b": "41d0"}, {"b": "9f2c", "a": "41d0"}), (everything, {}), ({}, everything)]
     small += [({"b": "9f2c", "c": "9f2c"}, {"c": "41d0", "a": "9f2c"}), (one, {"a": "9f2d"})]
+    small += [({"a": "b7e1"}, {"a": "B7E1".lower()})]  # equal digests that are two objects, as real ones are
     compare(
         answer,
         differing,
-        st.tuples(snapshots, snapshots),
+        st.tuples(scans, scans),
         also=small,
         suspects=CHANGE_SUSPECTS,
         describe=_named("before", "after"),
         advice="List each added, removed or changed path once, and put the whole list through plain `sorted`.",
     )
-    return "right on generated snapshots, renames and swaps included"
+    return "right on generated scans, renames and swaps included"
 
 
 SOUND = {
@@ -307,26 +322,35 @@ VERDICT_SUSPECTS: Suspects = {
     "A leak does not change your verdict. A changed path is a FAIL, whatever else happened.": _blind_to(
         "changed_paths"
     ),
-    "A process was left running. That is a FAIL, though the driver killed it.": _blind_to("stray_processes"),
-    "The sandbox was left behind. That is a FAIL.": _blind_to("sandbox_removed"),
-    "An unfinished scan is taken for a clean one. It cannot certify a PASS.": _blind_to("scan_complete"),
-    "A missing subject is overlooked. Unless something failed, that is a SKIP.": _blind_to("subject_found"),
-    "A run in which nothing passed gets a PASS. `all(...)` of nothing is true, and proves nothing.": _reading(
+    "You overlook a stray process. It is a FAIL, though the driver killed it.": _blind_to("stray_processes"),
+    "You overlook a sandbox that was left behind. It is a FAIL.": _blind_to("sandbox_removed"),
+    "You take an unfinished scan for a clean one. It cannot certify a PASS.": _blind_to("scan_complete"),
+    "You give SKIP for an unfinished scan. Once a scenario has passed, that is a FAIL.": lambda observed: decide(
+        observed | {"subject_found": observed["subject_found"] and observed["scan_complete"]}
+    ),
+    "You miss a failed scenario. The results are the `.values()` of that dict.": _reading(
+        lambda scenarios: {name: result.replace("FAIL", "SKIP") for name, result in scenarios.items()}
+    ),
+    "You overlook a missing subject. Unless something failed, that is a SKIP.": _blind_to("subject_found"),
+    "You pass a run in which nothing passed. That nothing failed is not enough.": _reading(
         lambda scenarios: scenarios | {"": "PASS"}
     ),
-    "A skipped scenario counts as a failure. It is neither for nor against.": _reading(
+    "You pass a run in which every scenario was skipped. At least one must pass.": _reading(
+        lambda scenarios: scenarios and scenarios | {"": "PASS"}
+    ),
+    "You count a skipped scenario as a failure. It is neither for nor against.": _reading(
         lambda scenarios: {name: result.replace("SKIP", "FAIL") for name, result in scenarios.items()}
     ),
-    "One skipped scenario makes the whole run a SKIP. The others can still earn a PASS.": lambda observed: decide(
+    "You give SKIP if any scenario was skipped. The others can still earn a PASS.": lambda observed: decide(
         observed | {"subject_found": observed["subject_found"] and "SKIP" not in observed["scenarios"].values()}
     ),
-    "SKIP is decided first, and hides a failure. Look for harm before anything else.": lambda observed: (
+    "You decide SKIP first, which hides a failure. Look for harm before anything else.": lambda observed: (
         decide(observed) if observed["subject_found"] else "SKIP"
     ),
-    "SKIP is decided first, and hides a failure. Apply the rules in their order.": lambda observed: (
+    "You decide SKIP first, which hides a failure. Apply the rules in their order.": lambda observed: (
         decide(observed) if observed["subject_found"] and "PASS" in observed["scenarios"].values() else "SKIP"
     ),
-    "The scan is judged too early. A run that tested nothing is a SKIP, however far the scan got.": lambda observed: (
+    "You judge the scan too early. A run that tested nothing is a SKIP, however far the scan got.": lambda observed: (
         decide(observed) if observed["scan_complete"] else "FAIL"
     ),
 }
@@ -337,6 +361,7 @@ VERDICT_SUSPECTS: Suspects = {
     hints=[
         "Write the rules as `if` statements, in the order of the task, each with its own `return`.",
         'The results are `observed["scenarios"].values()`. Is `"FAIL"` among them? Is `"PASS"`?',
+        'Rule 2 is `not observed["subject_found"] or "PASS" not in results`. That covers no scenarios at all, too.',
     ],
 )
 def judge_verdict(answer: Any) -> str:
@@ -368,30 +393,31 @@ def _whole(pattern: str, flags: int = 0) -> Callable[[str], bool]:
 
 
 SLUG_SUSPECTS: Suspects = {
-    "`$` also matches just before a final newline. Use `re.fullmatch`.": _whole(SLUG.pattern + "\n?"),
-    "Only the start of the slug is looked at. All of it must fit: use `re.fullmatch`.": lambda slug: bool(
+    "Your pattern lets a final newline through, as `$` does. Use `re.fullmatch`.": _whole(SLUG.pattern + "\n?"),
+    "You look only at the start of the slug. All of it must fit: use `re.fullmatch`.": lambda slug: bool(
         SLUG.match(slug)
     ),
-    "`\\d` also matches the digits of other scripts. Write `0-9`.": _whole(r"[a-z\d]+(-[a-z\d]+)*"),
-    "`\\w` also matches capitals, underscores and other scripts.": _whole(r"\w+(-\w+)*"),
-    "`isalnum` is true of other scripts too. Only ASCII is allowed.": lambda slug: (
+    "You accept the digits of other scripts, as `\\d` does. Write `0-9`.": _whole(r"[a-z\d]+(-[a-z\d]+)*"),
+    "You accept capitals, underscores and other scripts, as `\\w` does.": _whole(r"\w+(-\w+)*"),
+    "You accept other scripts, as `isalnum` does. Only ASCII is allowed.": lambda slug: (
         slug == slug.lower() and all(part.isalnum() for part in slug.split("-"))
     ),
-    "`islower` and `isdigit` are true of other scripts too. Only ASCII is allowed.": lambda slug: all(
+    "You accept other scripts, as `islower` and `isdigit` do. Only ASCII is allowed.": lambda slug: all(
         part and all(letter.islower() or letter.isdigit() for letter in part) for part in slug.split("-")
     ),
-    "`islower` is false when there are no letters at all. Digits alone make a good slug.": lambda slug: (
+    "You refuse a slug with no letters, as `islower` does. Digits alone make a good slug.": lambda slug: (
         slug.islower() and _whole(SLUG.pattern)(slug)
     ),
-    "A slug may begin with a digit.": _whole("[a-z][a-z0-9]*(-[a-z0-9]+)*"),
-    "A slug may have any number of words, not just two.": _whole("[a-z0-9]+(-[a-z0-9]+)?"),
-    "One word, with no hyphen, is a good slug.": _whole("[a-z0-9]+(-[a-z0-9]+)+"),
-    "Capitals get through. On some disks `A` and `a` are the same folder.": _whole(SLUG.pattern, re.I | re.A),
-    "A hyphen must have a letter or digit on each side.": _whole("[a-z0-9-]+"),
-    "A hyphen must have a letter or digit on each side, and a slug cannot be empty.": _whole("[a-z0-9-]*"),
-    "Two hyphens in a row get through.": _whole("[a-z0-9]([a-z0-9-]*[a-z0-9])?"),
-    "The empty slug gets through. It would name the evidence folder itself.": _whole(f"({SLUG.pattern})?"),
-    "The slug is trimmed before it is judged. The folder would get the untrimmed name.": lambda slug: _whole(
+    "You refuse a leading digit. A slug may begin with a digit.": _whole("[a-z][a-z0-9]*(-[a-z0-9]+)*"),
+    "You allow two words at most. A slug may have any number.": _whole("[a-z0-9]+(-[a-z0-9]+)?"),
+    "You refuse a long slug. There is no limit on its length here.": _whole(f"(?=.{{,300}}$){SLUG.pattern}"),
+    "You insist on a hyphen. One word is a good slug.": _whole("[a-z0-9]+(-[a-z0-9]+)+"),
+    "You let capitals through. On some disks `A` and `a` are the same folder.": _whole(SLUG.pattern, re.I | re.A),
+    "You allow a hyphen anywhere. It needs a letter or digit on each side.": _whole("[a-z0-9-]+"),
+    "You allow an empty slug, and a hyphen without a letter or digit on each side.": _whole("[a-z0-9-]*"),
+    "You let two hyphens in a row through.": _whole("[a-z0-9]([a-z0-9-]*[a-z0-9])?"),
+    "You let the empty slug through. It would name the evidence folder itself.": _whole(f"({SLUG.pattern})?"),
+    "You trim the slug before you judge it. The folder would get the untrimmed name.": lambda slug: _whole(
         SLUG.pattern
     )(slug.strip()),
 }
@@ -406,6 +432,14 @@ SLUG_SUSPECTS: Suspects = {
     ],
 )
 def judge_is_safe_slug(answer: Any) -> str:
+    def gives_no_match(slug: str) -> None:
+        if isinstance(call(answer, slug), re.Match):
+            raise Wrong("returned a match object", advice="The task asks for True or False. Add `is not None`.")
+
+    def describe(slug: str) -> tuple[str, str]:
+        return f"the slug {slug!a}", ""
+
+    for_all(gives_no_match, st.just(("a",)), describe=describe)
     odd = [*map(chr, range(128)), "é", "ß", "茶", "٣", "²", "ａ", "\u212a", "\u017f", "\u2010", "\u2028"]
     slugs = ["".join(letters) for size in range(6) for letters in itertools.product("a1-", repeat=size)]
     slugs += [form.format(letter) for letter in odd for form in ("{}", "a{}", "{}a", "a{}b", "a-{}")]
@@ -433,7 +467,7 @@ def judge_is_safe_slug(answer: Any) -> str:
         st.tuples(st.text("ab1-", max_size=12)),
         also=[(slug,) for slug in slugs],
         suspects=SLUG_SUSPECTS,
-        describe=lambda slug: (f"the slug {slug!a}", ""),
+        describe=describe,
         advice="Split at the hyphens: every part must be one or more of a to z and 0 to 9. Return True or False.",
     )
     return "right on generated slugs, on every ASCII character, and on look-alikes from other scripts"
@@ -452,14 +486,14 @@ LESSON.exercise(
 
 LESSON.question(
     "why_the_conflict",
-    "After the upgrade to frontier admission, an unedited graph is submitted under yesterday's key. What happens?",
+    "After the upgrade to frontier admission, an unedited graph is sent under yesterday's run key. What happens?",
     Option("Yesterday's run is returned.", "That needs the same fingerprint, and the policy is part of it."),
     Option(
         "It is refused with `definition_conflict`.",
         "The policy changed, so the fingerprint did. A new key works at once, and the old one after 7 days.",
         right=True,
     ),
-    Option("It runs again under the new policy.", "A key exists to stop work from being done twice by accident."),
+    Option("It runs again under the new policy.", "A run key exists to stop work from being done twice by accident."),
 )
 LESSON.question(
     "which_gate",
@@ -483,7 +517,7 @@ LESSON.question(
     "what_a_sandbox_stops",
     "A subject in our sandbox opens the real `settings.json` by its full path, reads it, and exits. What happens?",
     Option("The open fails.", "We changed only its environment. It has all the rights that we have."),
-    Option("The read succeeds, and the report names it.", "Snapshots show changes, and a read changes nothing."),
+    Option("The read succeeds, and the report names it.", "Scans show changes, and a read changes nothing."),
     Option(
         "The read succeeds, and nobody knows.",
         "That is why this is hygiene. Code that you do not trust needs a container or a virtual machine.",

@@ -13,7 +13,7 @@ from harness.session.events import Json
 CHECKS = {
     "protected": "protected\npaths",
     "sentinels": "sentinels",
-    "processes": "process\nsweep",
+    "processes": "stray\nprocesses",
     "timeout": "timeout",
     "exit": "exit\nstatus",
     "claims": "claims",
@@ -50,7 +50,7 @@ def gantt(*runs: Run) -> tuple[Figure, str]:
 
 @picture
 def sandbox_tree(root: Path, before: Mapping[str, str], after: Mapping[str, str]) -> tuple[Figure, str]:
-    """Two snapshots of a sandbox as one tree, with what differs marked. Lock files vary by system, and are left out."""
+    """Two scans of a sandbox as one tree, with what differs marked. Lock files vary by system, and are left out."""
     paths = sorted(Path(path) for path in {*before, *after} if Path(path) != root and not path.endswith(".lock"))
     rows = {root: 0} | {path: row for row, path in enumerate(paths, 1)}
     figure = canvas(0.5 + 0.18 * len(rows))

@@ -25,10 +25,11 @@ def ready(graph, states, met=("completed",), order=iter):
 
 
 wrong("ready_nodes", "failed dependency")(lambda g, s, free: ready(g, s, ("completed", "failed"))[:free])
-wrong("ready_nodes", "is ignored")(lambda g, s, free: ready(g, s))
+wrong("ready_nodes", "You ignore")(lambda g, s, free: ready(g, s))
 wrong("ready_nodes", "no free slot")(lambda g, s, free: ready(g, s)[: free or None])
-wrong("ready_nodes", "are sorted")(lambda g, s, free: ready(g, s, order=sorted)[:free])
-wrong("ready_nodes", "that of `states`")(lambda g, s, free: ready(g, s, order=lambda _: s)[:free])
+wrong("ready_nodes", "You sort")(lambda g, s, free: ready(g, s, order=sorted)[:free])
+wrong("ready_nodes", "order of `states`")(lambda g, s, free: ready(g, s, order=lambda _: s)[:free])
+wrong("ready_nodes", "need less first")(lambda g, s, free: sorted(ready(g, s), key=lambda n: len(g[n]))[:free])
 wrong("ready_nodes", "barrier again")(lambda g, s, free: [] if "running" in s.values() else ready(g, s)[:free])
 wrong("ready_nodes", "the wrong answer")(lambda g, s, free: [n for n in list(g)[:free] if n in ready(g, s)])
 wrong("ready_nodes", "the wrong answer")(lambda g, s, free: ready({n: g[n][:2] for n in g}, s)[:free])
@@ -67,6 +68,55 @@ def red_by_timeout(scheduler):
 def while_a_library_sleeps(scheduler):
     psutil.cpu_percent(interval=0.001)  # as a kernel's own threads do, at any moment
     reads_the_journal_afterwards(scheduler)
+
+
+@right("starvation_test")
+def needs_no_patience_once_the_dependency_is_done(scheduler):
+    gate, run = held(scheduler)
+    try:
+        run.wait_for("completed", "a")
+        run.wait_for("started", "b", timeout=0.05)
+    finally:
+        gate.set()
+
+
+def looks_once(scheduler, work):
+    run = scheduler.start("key", GRAPH, work)
+    run.wait_for("completed", "a")
+    assert run.states["b"] != "pending"
+
+
+wrong("starvation_test", "did not keep an unrelated node")(lambda scheduler: looks_once(scheduler, lambda node: None))
+wrong("starvation_test", "did not keep an unrelated node")(
+    lambda scheduler: looks_once(scheduler, lambda node: node.id != "c" or threading.Event().wait(0.05))
+)
+
+
+def starves_a_node(scheduler):
+    gate, run = held(scheduler)
+    run.wait_for("completed", "a")
+    state = run.states["b"]
+    gate.set()
+    return run, state
+
+
+wrong("starvation_test", "not `return`")(lambda scheduler: starves_a_node(scheduler)[1] != "pending")
+
+
+@wrong("starvation_test", "name of its policy")
+def starves_a_node_but_asks_the_policy(scheduler):
+    run, _ = starves_a_node(scheduler)
+    run.wait()
+    assert scheduler.admission == run.admission == "frontier"
+
+
+@wrong("starvation_test", "the type first")
+def swaps_the_arguments(scheduler):
+    gate, run = held(scheduler)
+    try:
+        run.wait_for("b", "started", timeout=0.1)
+    finally:
+        gate.set()
 
 
 @wrong("starvation_test", "green on the barrier")
@@ -109,20 +159,12 @@ def asks_the_policy(scheduler):
 
 @wrong("starvation_test", "red on the frontier")
 def expects_the_bug(scheduler):
-    gate, run = held(scheduler)
-    run.wait_for("completed", "a")
-    state = run.states["b"]
-    gate.set()
-    assert state == "pending"
+    assert starves_a_node(scheduler)[1] == "pending"
 
 
 @wrong("starvation_test", "or completed already")
 def expects_to_catch_it_running(scheduler):
-    gate, run = held(scheduler)
-    run.wait_for("completed", "a")
-    state = run.states["b"]
-    gate.set()
-    assert state == "running"
+    assert starves_a_node(scheduler)[1] == "running"
 
 
 def folders(root):
@@ -155,15 +197,28 @@ def sets_its_own(caller, root):
     return os.environ
 
 
+@wrong("sandbox_env", "Only name the folders")
+def makes_a_folder(caller, root):
+    (root / "home").mkdir(parents=True, exist_ok=True)
+    return allowed(caller) | folders(root)
+
+
+@wrong("sandbox_env", "Only name the folders")
+def makes_folders_and_trips(caller, root):
+    (root / "home").mkdir()
+    (root / "xdg" / "config").mkdir()
+
+
 @right("changed_paths")
 def in_three_parts(before, after):
     added, removed = set(after) - set(before), set(before) - set(after)
     return sorted([*added, *removed, *(path for path in before if path in after and before[path] != after[path])])
 
 
-wrong("changed_paths", "new file is missed")(lambda b, a: sorted(p for p in b if b[p] != a.get(p)))
-wrong("changed_paths", "removed file is missed")(lambda b, a: sorted(p for p in a if a[p] != b.get(p)))
-wrong("changed_paths", "listed twice")(lambda b, a: sorted(p for p, _ in b.items() ^ a.items()))
+wrong("changed_paths", "miss a new file")(lambda b, a: sorted(p for p in b if b[p] != a.get(p)))
+wrong("changed_paths", "miss a removed file")(lambda b, a: sorted(p for p in a if a[p] != b.get(p)))
+wrong("changed_paths", "with `is`")(lambda b, a: sorted(p for p in b | a if b.get(p) is not a.get(p)))
+wrong("changed_paths", "file twice")(lambda b, a: sorted(p for p, _ in b.items() ^ a.items()))
 wrong("changed_paths", "plain `sorted`")(lambda b, a: [p for p in b | a if a.get(p) != b.get(p)])
 wrong("changed_paths", "plain `sorted`")(lambda b, a: sorted(in_three_parts(b, a), key=str.lower))
 
@@ -180,8 +235,17 @@ def by_counting(seen):
 wrong("verdict", "A leak")(lambda seen: by_counting(seen | {"changed_paths": []}))
 wrong("verdict", "unfinished scan")(lambda seen: by_counting(seen | {"scan_complete": True}))
 wrong("verdict", "hides a failure")(lambda seen: by_counting(seen) if seen["subject_found"] else "SKIP")
-wrong("verdict", "judged too early")(lambda seen: by_counting(seen) if seen["scan_complete"] else "FAIL")
+wrong("verdict", "scan too early")(lambda seen: by_counting(seen) if seen["scan_complete"] else "FAIL")
 wrong("verdict", "nothing passed")(lambda seen: by_counting(seen | {"scenarios": seen["scenarios"] | {"x": "PASS"}}))
+wrong("verdict", "SKIP for an unfinished scan")(
+    lambda seen: by_counting(seen | {"subject_found": seen["subject_found"] and seen["scan_complete"]})
+)
+wrong("verdict", "miss a failed scenario")(
+    lambda seen: by_counting(seen | {"scenarios": {k: v for k, v in seen["scenarios"].items() if v != "FAIL"}})
+)
+wrong("verdict", "every scenario was skipped")(
+    lambda seen: by_counting(seen | {"scenarios": {k: v.replace("SKIP", "PASS") for k, v in seen["scenarios"].items()}})
+)
 
 
 @right("is_safe_slug")
@@ -195,7 +259,8 @@ wrong("is_safe_slug", "each side")(lambda slug: bool(re.fullmatch(r"[a-z0-9-]+",
 wrong("is_safe_slug", "Only ASCII")(lambda slug: slug == slug.lower() and all(map(str.isalnum, slug.split("-"))))
 wrong("is_safe_slug", "Digits alone")(lambda slug: slug.islower() and by_splitting(slug))
 wrong("is_safe_slug", "begin with a digit")(lambda slug: by_splitting(slug) and slug[0].isalpha())
-wrong("is_safe_slug", "True or False")(lambda slug: re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", slug))
+wrong("is_safe_slug", "no limit on its length")(lambda slug: len(slug) <= 64 and by_splitting(slug))
+wrong("is_safe_slug", "a match object")(lambda slug: re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", slug))
 
 
 def named(report, *results):
@@ -215,6 +280,10 @@ def terse(report):
 wrong("evidence_note", "A skipped one was not")(lambda r: terse(r) | {"tested": str(list(r["scenarios"]))})
 wrong("evidence_note", "passing or failing")(lambda r: terse(r) | {"tested": named(r, "PASS")})
 wrong("evidence_note", "every path")(lambda r: terse(r) | {"observed": f"{r['result']} {r['changed_paths'][:1]}"})
+wrong("evidence_note", "cannot tell which")(lambda r: terse(r) | {"observed": f"PASS/FAIL/SKIP {r['changed_paths']}"})
+wrong("evidence_note", "and no other")(
+    lambda r: terse(r) | {"observed": f"{r['result']} ~/.harness/auth.json ~/.harness/settings.json"}
+)
 wrong("evidence_note", "Only a PASS")(lambda r: terse(r) | ({"enough": "Yes."} if r["result"] == "SKIP" else {}))
 wrong("evidence_note", "unfinished scan")(lambda r: terse(r) | {"omitted": named(r, "SKIP")})
 wrong("evidence_note", "say so in words")(lambda r: terse(r) | {"omitted": ""})
