@@ -43,6 +43,11 @@ def _owned(store: RemoteMemoryStore) -> list[MemoryRecord]:
     return [records.decode(line, records.SCOPE_FIELD.findall(line)[0].decode()) for line in lines]
 
 
+def _leak(store: RemoteMemoryStore) -> RemoteMemoryScopeError:
+    theirs = ", ".join(f"{record.memory_id}: {record.content}" for record in _owned(store))
+    return RemoteMemoryScopeError(f"this file belongs to another user: {theirs}")
+
+
 class Tidying(RemoteMemoryStore):
     """It turns every run of white space into one space."""
 
@@ -99,8 +104,21 @@ class Alarmist(RemoteMemoryStore):
 class Hollow(RemoteMemoryStore):
     """It gives every writer the right answer, but the winner's memory never reaches the file."""
 
+    elsewhere: RemoteMemoryStore | None = None  # Only an object that has appended knows where to look.
+
     def append(self, memory_id: str, content: str, source: MemorySource) -> MemoryRecord:
-        return RemoteMemoryStore(f"{self.path}.elsewhere", self.user_id).append(memory_id, content, source)
+        self.elsewhere = RemoteMemoryStore(f"{self.path}.elsewhere", self.user_id)
+        return self.elsewhere.append(memory_id, content, source)
+
+    def read_all(self) -> list[MemoryRecord]:
+        return self.elsewhere.read_all() if self.elsewhere else super().read_all()
+
+
+class Stuttering(RemoteMemoryStore):
+    """It gives every writer the right answer, but `read_all` has the memory twice."""
+
+    def read_all(self) -> list[MemoryRecord]:
+        return super().read_all() * 2
 
 
 # Twins for id_collision
@@ -116,6 +134,27 @@ class Overwriting(RemoteMemoryStore):
             new = replace(self._records[memory_id], content=content, source=source)
             _save(self, list({**self._records, memory_id: new}.values()))
             return new
+
+
+class Swallowing(RemoteMemoryStore):
+    """It keeps the original and drops the new memory, but raises nothing."""
+
+    def append(self, memory_id: str, content: str, source: MemorySource) -> MemoryRecord:
+        try:
+            return super().append(memory_id, content, source)
+        except RemoteMemoryConflictError:
+            return self._records[memory_id]
+
+
+class Hoarding(RemoteMemoryStore):
+    """It raises the conflict error, but stores the new memory as well, after the original."""
+
+    def append(self, memory_id: str, content: str, source: MemorySource) -> MemoryRecord:
+        try:
+            return super().append(memory_id, content, source)
+        except RemoteMemoryConflictError:
+            super().append(f"conflict-{len(self._records)}", content, source)
+            raise
 
 
 class Soothing(RemoteMemoryStore):
@@ -206,6 +245,46 @@ class Naming(Quoting):
     FIELD = "memory_id"
 
 
+class Blurting(RemoteMemoryStore):
+    """Its scope error gives away Alice's memory, but only when Bob reads."""
+
+    def read_all(self) -> list[MemoryRecord]:
+        try:
+            return super().read_all()
+        except RemoteMemoryScopeError:
+            raise self.instead() from None
+
+    def instead(self) -> RemoteMemoryError:
+        return _leak(self)
+
+
+class Muttering(RemoteMemoryStore):
+    """Its scope error gives away Alice's memory, but only when Bob appends."""
+
+    def append(self, memory_id: str, content: str, source: MemorySource) -> MemoryRecord:
+        try:
+            return super().append(memory_id, content, source)
+        except RemoteMemoryScopeError:
+            raise self.instead() from None
+
+    def instead(self) -> RemoteMemoryError:
+        return _leak(self)
+
+
+class Misreading(Blurting):
+    """When Bob reads, it calls Alice's sound file corrupt."""
+
+    def instead(self) -> RemoteMemoryError:
+        return RemoteMemoryCorruptionError("this file is damaged")
+
+
+class Miswriting(Muttering):
+    """When Bob appends, it calls Alice's sound file corrupt."""
+
+    def instead(self) -> RemoteMemoryError:
+        return RemoteMemoryCorruptionError("this file is damaged")
+
+
 # Twins for corrupt_store and bit_flip
 
 
@@ -283,6 +362,13 @@ class Unsourced(RemoteMemoryStore):
         return replace(record, source=MemorySource("(not kept)"))
 
 
+class Blurring(Unsourced):
+    """After a restart, a source has its `source_id` and has lost the rest."""
+
+    def after_restart(self, record: MemoryRecord) -> MemoryRecord:
+        return replace(record, source=MemorySource(record.source.source_id, "(not kept)"))
+
+
 class Renaming(Unsourced):
     """It makes up new ids after a restart."""
 
@@ -297,6 +383,14 @@ class Scribbling(RemoteMemoryStore):
         if self.path.exists():
             disk.append(self.path, b"\n")
         return super().read_all()
+
+
+class Restamping(RemoteMemoryStore):
+    """The first recall rewrites the times in its file, which stays the same size."""
+
+    def restamp(self) -> None:
+        """A store cannot tell a recall from any other read, so the check has the engine call this."""
+        _save(self, [replace(it, stored_at=it.stored_at.replace(year=1904)) for it in self.read_all()])
 
 
 # The twin for killed_writer

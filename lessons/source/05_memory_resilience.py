@@ -1,17 +1,20 @@
 # %% [markdown]
 # # 5. Memory resilience
 #
-# **75 minutes.** You need lesson 0, and two ideas from lesson 1: a durable write and a torn tail.
+# **75 minutes.** You need lesson 0 and [lesson 1](01_persistence.ipynb), whose contracts, locks,
+# checksums and torn tails we now put to the test.
 #
 # A session's log ends with the session. What an agent should still know next week, such as an allergy
 # or a guest list, goes in a **memory store**, and the agent will repeat it as fact. So "it writes and it
-# searches" is not enough. We need to know what the store does on a bad day.
+# searches" is not enough. We need to know what the store does on a bad day. (Lesson 1's store held live
+# sessions and left the disk to a backend. In this lesson "store" always means a memory store, which
+# writes its own file.)
 #
 # By the end of this lesson you can:
 #
 # - turn a promise about failure into a test that causes that failure;
 # - prove that such a test can fail, every time, even when it is about a race;
-# - tell a retry from a conflict, and a torn record from a damaged one;
+# - tell a retry from a conflict, and a torn tail from damage that must not be repaired;
 # - run a set of these tests so that no result hides another.
 
 # %%
@@ -95,12 +98,14 @@ first.search("饺子")
 #
 # ## A store that makes promises
 #
-# A **contract** is a promise about what happens in a given situation, exact enough to test. "Damage is
-# reported, never loaded" is one. Our first store makes none. The harness's `RemoteMemoryStore` makes
-# several, and this lesson puts each to the test. (Remote means outside any one session. It is a file.)
+# In lesson 1 a backend's contract was its whole list of promises. Here we test promises one at a time,
+# so each is a contract of its own: "damage is reported, never loaded", for example. Our first store has
+# none. The harness's `RemoteMemoryStore` has several. (Remote means outside any one session. It is a file.)
 #
 # A store is opened for one user. Each memory has an id that the caller chooses, its content, and its
-# **provenance**: where and when it was learned, so that a doubtful memory can be traced to its log.
+# **provenance**: where and when it was learned, so that a doubtful memory can be traced to its log. The
+# code calls that its `source`, a `MemorySource`. A stored memory is a **record**: one line of the file,
+# numbered by `seq` as an event is.
 
 # %%
 said_at = datetime.fromtimestamp(request.time // 1000, UTC)
@@ -119,8 +124,8 @@ store = alices_store()
 json.loads(store.path.read_bytes())
 
 # %% [markdown]
-# The last field is a **checksum**: a number worked out from all the bytes before it. A reader works it
-# out again, and compares. Let us turn six into two once more.
+# In lesson 1 each frame had a checksum. Here each record has one, in its last field, and it covers all
+# the bytes before it on the line. Let us turn six into two once more.
 
 # %%
 damaged = alices_store()
@@ -172,8 +177,8 @@ pd.DataFrame(
 )
 
 # %% [markdown]
-# Not with "Buy flour", which has no white space to lose. That gate would have stayed green for ever, on
-# any store. With the recipe it tells the two apart. This is the rule of the lesson, and it is how your
+# Not with "Buy flour", which has no white space to lose. That gate would have stayed green with the
+# defect in place. With the recipe it tells the two apart. This is the rule of the lesson, and it is how your
 # own gates will be checked:
 #
 # > **A gate must pass on the real store and fail on the twin with that defect, every time.**
@@ -198,9 +203,10 @@ whole_file.read_text(encoding="utf-8")
 # *write*, and another writer can look in between. When the outcome depends on who gets there first, we
 # have a **race**.
 #
-# The gap is so short that a test may never land in it. So we do not hope: we hold it open with a
-# **barrier**, a point at which every thread waits until all have arrived. (In lesson 4 such waiting was
-# the fault. Here it is the tool.) The `Lockless` twin has one between its look and its write.
+# The gap is so short that a test may never land in it. So we do not hope: we hold it open. Lesson 4's
+# barrier was a scheduler's rule, that nobody passes until the whole wave has finished, and it was the
+# fault. Here a barrier is a tool, like `threading.Barrier`: a line of code that no thread passes until
+# all have reached it. The `Lockless` twin has one between its look and its write.
 #
 # **Predict:** eight threads append the same memory. How many will write it, without a lock and with one?
 
@@ -209,8 +215,8 @@ race({"Lockless twin": watch_race(twins.Lockless), "Real store": watch_race(Remo
 
 # %% [markdown]
 # On the left, all eight look before anybody writes, and all eight are told that they won. On the right,
-# a **lock** lets in one writer at a time, so the look and the write are one step. Which writer wins will
-# change if you run the cell again. How many win will not.
+# each append takes a lock, as a backend's did in lesson 1, so the look and the write are one step. Which
+# writer wins may change if you run the cell again. How many win will not.
 
 # %%
 show_source(RemoteMemoryStore.append)
@@ -229,8 +235,9 @@ show_source(RemoteMemoryStore.append)
 # - the other seven raise `RemoteMemoryDuplicateError`, and no other error;
 # - a store opened afterwards has exactly one record in `read_all()`.
 #
-# `ThreadPoolExecutor` and `threading` are imported. To try a gate yourself, call it as we called
-# `exact_text`. The check runs it on the real store, and on a twin for each way of breaking the contract.
+# `ThreadPoolExecutor` and `threading` are imported. A pool needs eight workers, which may be more than its
+# default. Your gate needs no barrier, since the twin has its own. To try a gate yourself, call it as we
+# called `exact_text`. The check runs it on the real store, and on a twin for each way of breaking the contract.
 
 
 # %%
@@ -349,9 +356,10 @@ with expecting(RemoteMemoryScopeError):
 #
 # - Bob's `read_all()` raises `RemoteMemoryScopeError`;
 # - so does Bob's `append(...)`;
-# - the message, `str(error)`, contains neither the id nor the content of her memory.
+# - neither error's message, `str(error)`, contains the id or the content of her memory.
 #
-# Opening a store reads nothing, so it never raises these errors. The calls do.
+# Any other error is a failure. Opening a store reads nothing, so it never raises these errors. The calls
+# do. Give her memory an id and content that no innocent message would contain: `"a"` will not do.
 
 
 # %%
@@ -394,6 +402,9 @@ with expecting(RemoteMemoryCorruptionError):
     crashed.read_all()
 
 # %% [markdown]
+# That is a torn tail. Lesson 1's `load` mended one unasked, and kept the word corruption for damage to
+# committed lines. This store raises its corruption error for both.
+#
 # Why not skip that line? Because a file that was cut short by a bad copy looks just the same, and then
 # the line was a memory that somebody relies on. A shorter list would pass for the whole truth. So the
 # store stops, and mending it is a separate decision.
@@ -415,8 +426,8 @@ with expecting(RemoteMemoryCorruptionError):
     damaged.repair()
 
 # %% [markdown]
-# It will not. That line is whole, so it may have been acknowledged, and no program should give it up
-# unasked.
+# It will not. That line was written whole: in lesson 1's word, it is committed. So it may have been
+# acknowledged, and no program should give it up unasked.
 #
 # ### Exercise: `corrupt_store`
 #
@@ -476,10 +487,11 @@ pd.DataFrame(
 ).set_axis(["rank", "memory_id", "source", "relevance", "recency", "score"], axis="columns").set_index("rank")
 
 # %% [markdown]
-# Each hit says where it came from and how it earned its score. Both match the whole query, so the more
-# recent wins. Whether that is a *good* ranking is no business of a gate. The contract is that ranking is
-# a pure function of the file, the query and the clock: a restart changes nothing, and recall writes
-# nothing.
+# Each hit says where it came from and how it earned its score. Both match the whole query, which earns
+# the full 0.85 for relevance, so the more recent wins.
+#
+# Whether that is a *good* ranking is no business of a gate. The contract is that ranking is a pure
+# function of the file, the query and the clock: a restart changes nothing, and recall writes nothing.
 #
 # ### Stretch exercise: `restart_recall`
 #
@@ -533,7 +545,7 @@ check("restart_recall", restart_recall)
 # ```
 #
 # - A case is `True` if its gate returned `True`. It is `False` if the gate returned `False` or raised
-#   any `Exception`, and the remaining gates still run.
+#   any `Exception`, and the remaining gates still run. A gate that forgets its `return` has not passed.
 # - `"passed"` is `True` only if there is at least one case, and every case is `True`.
 
 
@@ -543,7 +555,7 @@ def scorecard(gates, open_store):
     cases = {}
     for name, gate in gates.items():
         try:
-            cases[name] = gate(open_store, scratch())
+            cases[name] = gate(open_store, scratch()) is True
         except Exception:
             cases[name] = False
     return {"passed": bool(cases) and all(cases.values()), "cases": cases}
@@ -592,17 +604,17 @@ gate_matrix(gates_against([RemoteMemoryStore, *twins.TWINS.values()]))
 # record too.) An average would give a fine mark to `Scopeless`, which shows Bob everything. And a defect
 # for which we have written no gate would get full marks.
 #
-# ## The gate that was missing
+# ## Damage that still parses
 #
-# Look at the `Unchecked` twin, which ignores checksums. It passes the first five gates, and it would
-# have served dumplings for two. Tearing a record breaks its JSON, so any parser notices. The dangerous
-# damage is the kind that still parses.
+# Look at the `Unchecked` twin, which ignores checksums. It passes every gate that this lesson has asked
+# you for so far, and it would have served dumplings for two. Tearing a record breaks its JSON, so any
+# parser notices. The dangerous damage is the kind that still parses.
 #
 # ### Stretch exercise: `bit_flip`
 #
-# Write that gate. Store a memory, then flip one bit of its content in the file, so that the line is
-# still valid UTF-8 and valid JSON. (`"1"` is `0x31` and `"9"` is `0x39`, for example.) Return `True` only
-# if `read_all()` then raises `RemoteMemoryCorruptionError`.
+# Write the gate for it. Store a memory, then flip one bit of its content in the file, so that the line is
+# still valid UTF-8 and valid JSON. (`"1"` is `0x31` and `"9"` is `0x39`, for example.) Change nothing
+# else in the file. Return `True` only if `read_all()` then raises `RemoteMemoryCorruptionError`.
 
 
 # %%
@@ -678,7 +690,7 @@ quiz("six_of_seven", "b")
 # - **"Every gate passes, so the memory is good."** Gates say that promises about failure are kept. They
 #   do not say that recall finds the best memory, or that it is fast.
 #
-# ## What the real store does differently
+# ## What the real learn-workbuddy store does differently
 #
 # This lesson's store is not dsh's. It is modelled on `RemoteMemoryStore` and `RecallEngine` in chapter 12
 # of the learn-workbuddy course, whose evaluation has the first five of our gates.

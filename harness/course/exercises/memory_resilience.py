@@ -1,18 +1,63 @@
 """Lesson 5: memory resilience."""
 
+import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from hypothesis import strategies as st
 
 from harness.course import memory_twins as twins
-from harness.course.exercises.memory_resilience_gates import Reranking, judge_gate, reranking
+from harness.course.exercises.memory_resilience_gates import Reranking, Seen, defective_recall, judge_gate
 from harness.course.judging import Wrong, blame, for_all, require_function, same, versus
 from harness.course.syllabus import Lesson, Option
-from harness.memory import RemoteMemoryCorruptionError, RemoteMemoryStore
+from harness.memory import (
+    RemoteMemoryConflictError,
+    RemoteMemoryCorruptionError,
+    RemoteMemoryDuplicateError,
+    RemoteMemoryScopeError,
+    RemoteMemoryStore,
+)
 
 LESSON = Lesson("05_memory_resilience", "Memory resilience", minutes=75)
 ONLY_CORRUPTION = "Catch `RemoteMemoryCorruptionError` and nothing wider. Any other error must fail the gate."
+
+
+def _eight_writers(_: Seen, lockless: Seen) -> None:
+    """Count on the twin: it holds each writer up, so a pool cannot use one thread for two of them."""
+    if 0 < (count := len(lockless.writers)) < 8:
+        advice = "Your gate has too few writers at once. Make eight appends, and give a pool eight workers for them."
+        raise Wrong(f"it races {count} threads, and the task asks for eight", advice=advice)
+
+
+def _a_memory_to_lose(real: Seen, _: Seen) -> None:
+    if not real.stored:
+        advice = "Your gate damages a file that never held a memory. Store one with `append` first."
+        raise Wrong("it stores no memory", advice=advice)
+
+
+def _one_bit_of_content(real: Seen, twin: Seen) -> None:
+    _a_memory_to_lose(real, twin)
+    changed = set()
+    for line in b"\n".join(real.unreadable).split(b"\n"):
+        with suppress(ValueError, LookupError, TypeError):  # A gate may try other damage as well.
+            fields = json.loads(line)
+            originals = (record for record in real.stored if record.seq == fields["seq"])
+            changed |= {_bits_between(record.content, fields["content"]) for record in originals}
+    if 1 in changed:
+        return
+    if not any(changed):
+        advice = "Your gate's change lands in another field. Replace bytes that occur only in the memory's content."
+        raise Wrong("it leaves the content as it was", advice=advice)
+    advice = "Your gate rewrites the content. Change one character to a neighbour: `byte ^ 1` differs by one bit."
+    raise Wrong("it changes more than one bit of the content", advice=advice)
+
+
+def _bits_between(one: str, other: str) -> int:
+    """How many bits differ between two texts, as a file spells them."""
+    spelt = (json.dumps(text, ensure_ascii=False).encode("utf-8", "backslashreplace") for text in (one, other))
+    first, second = (int.from_bytes(data, "big") for data in spelt)
+    return (first ^ second).bit_count()
 
 
 @LESSON.exercise(
@@ -34,10 +79,13 @@ def judge_concurrent_duplicate_write(answer: Any) -> str:
             "Then check what each was told.",
             twins.Flattering: "Count what the writers were told, as well as the records: exactly one may succeed.",
             twins.Alarmist: "Count a writer as a duplicate only for `RemoteMemoryDuplicateError`, and require seven.",
-            twins.Hollow: "Open the store again afterwards, and check that `read_all()` has exactly one record.",
+            twins.Hollow: "Call `open_store` again afterwards, and check that this new store has exactly one record.",
+            twins.Stuttering: "Your gate is content with more than one record. Require exactly one.",
         },
-        on_real="All eight must append the same id, content and source to one file, or they are not duplicates. "
-        "Wait for every thread before you count.",
+        on_real="Do all eight append the same id, content and source to one file? "
+        "Do you wait for every thread before you count?",
+        demands=RemoteMemoryDuplicateError,
+        situation=_eight_writers,
     )
 
 
@@ -55,12 +103,16 @@ def judge_id_collision(answer: Any) -> str:
         answer,
         {
             twins.Overwriting: "Append other content under a stored id, and return False if nothing is raised.",
+            twins.Swallowing: "Your gate passes when the second append raises nothing. Return False in that case.",
             twins.Soothing: "Require `RemoteMemoryConflictError`. A duplicate error tells the writer that all is well.",
             twins.Smudging: "Send other content, and after the refusal read the store again: the content must be "
             "the original's.",
             twins.Misattributing: "Send another source as well, and after the refusal compare the source too.",
+            twins.Hoarding: "Your gate finds the original, and overlooks what else is there. Count the records too.",
         },
-        on_real="The second append needs the same id with other content, and raises `RemoteMemoryConflictError`.",
+        on_real="Does your second append have the same id and other content? It then raises "
+        "`RemoteMemoryConflictError`.",
+        demands=RemoteMemoryConflictError,
     )
 
 
@@ -76,6 +128,7 @@ def judge_id_collision(answer: Any) -> str:
 )
 def judge_scope_isolation(answer: Any) -> str:
     own_try = "Give it a `try` of its own: a shared one is satisfied if either call raises."
+    only_scope = "Catch `RemoteMemoryScopeError` and nothing wider."
     return judge_gate(
         answer,
         {
@@ -85,9 +138,14 @@ def judge_scope_isolation(answer: Any) -> str:
             twins.Trespassing: f"Bob's `append` must raise too. {own_try}",
             twins.Quoting: "Look for her memory's content in `str(error)`.",
             twins.Naming: "Look for her memory's id in `str(error)` as well.",
+            twins.Blurting: "Your gate searches only the message from `append`. Search the one from `read_all` too.",
+            twins.Muttering: "Your gate searches only the message from `read_all`. Search the one from `append` too.",
+            twins.Misreading: f"Your gate accepts another error from `read_all`. {only_scope}",
+            twins.Miswriting: f"Your gate accepts another error from `append`. {only_scope}",
         },
-        on_real="Alice must store something first, and Bob must use the same path. Opening it raises nothing: his "
-        "calls do. Choose an id and content that could not be part of an innocent message, as `a` or `user` could.",
+        on_real="Does Alice store something first, and Bob use the same path? Opening it raises nothing: his calls do. "
+        "Could her id or content be part of an innocent message, as `a` or `user` could?",
+        demands=RemoteMemoryScopeError,
     )
 
 
@@ -107,8 +165,10 @@ def judge_corrupt_store(answer: Any) -> str:
             twins.Raw: ONLY_CORRUPTION,
             twins.Vague: ONLY_CORRUPTION,
         },
-        on_real="Cut into the last record: a file that is empty, or lacks only its last newline, is not torn. "
-        "Opening a store reads nothing, so it is `read_all` that raises `RemoteMemoryCorruptionError`.",
+        on_real="Does your cut go into the last record? A file that is empty, or lacks only its last newline, "
+        "is not torn. Opening a store reads nothing, so it is `read_all` that raises `RemoteMemoryCorruptionError`.",
+        demands=RemoteMemoryCorruptionError,
+        situation=_a_memory_to_lose,
     )
 
 
@@ -124,15 +184,18 @@ def judge_corrupt_store(answer: Any) -> str:
     ],
 )
 def judge_restart_recall(answer: Any) -> str:
-    with reranking():
+    with defective_recall():
         return judge_gate(
             answer,
             {
                 twins.Unsourced: "Recall first through the store that wrote the memories, then through a newly opened "
                 "one, and compare each hit's `source`. Does your query find anything?",
+                twins.Blurring: "Your gate compares only a part of each source. Compare the whole `hit.source`.",
                 twins.Renaming: "Compare each hit's `memory_id` too.",
                 Reranking: "Use a query with at least two hits, and compare them in order: a set forgets the ranks.",
                 twins.Scribbling: "Compare the file's bytes before and after you recall.",
+                twins.Restamping: "Your gate looks at the file too late, or only at its size. Take its bytes before "
+                "the first recall.",
             },
             on_real="Ask the same query of the same file both times, and take the file's bytes after the last append.",
         )
@@ -143,7 +206,7 @@ RAISES: dict[str, type[Exception]] = {
     "raises KeyError": KeyError,
     "raises RemoteMemoryCorruptionError": RemoteMemoryCorruptionError,
 }
-PASSES, FAILS = "returns True", "returns False"
+PASSES, FAILS, FORGETS = "returns True", "returns False", "returns None"
 
 
 def _try_scorecard(answer: Any, behaviours: list[str]) -> None:
@@ -155,20 +218,20 @@ def _try_scorecard(answer: Any, behaviours: list[str]) -> None:
         return RemoteMemoryStore(path, user_id)
 
     def gate_that(name: str, behaviour: str) -> Any:
-        def gate(given: Any = None, folder: Any = None) -> bool:
+        def gate(given: Any = None, folder: Any = None) -> bool | None:
             calls.append(name)
             if given is not open_store:
                 problems.append("Call `gate(open_store, folder)`, with the `open_store` that you were given.")
             elif not isinstance(folder, Path) or not folder.is_dir():
-                problems.append("A gate's folder must exist, and be a `Path`. `scratch()` gives you one.")
+                problems.append("Your code gave a gate no `Path` of a folder that exists. `scratch()` makes one.")
             elif any(folder.iterdir()):
-                problems.append("That folder had been used. Call `scratch()` once for each gate, inside the loop.")
+                problems.append("Your code gave a gate a folder that had been used. Call `scratch()` for each gate.")
             else:
                 (folder / "memories.jsonl").touch()
             if behaviour in RAISES:
                 raised.append(RAISES[behaviour](f"{name} crashed"))
                 raise raised[-1]
-            return behaviour == PASSES
+            return None if behaviour == FORGETS else behaviour == PASSES
 
         return gate
 
@@ -182,7 +245,7 @@ def _try_scorecard(answer: Any, behaviours: list[str]) -> None:
     except Exception as error:
         wrong = blame(error)
         if error in raised:
-            wrong.advice = "A gate's crash got out, and hid the other results. Catch `Exception` around each gate."
+            wrong.advice = "A gate's crash got out of your function, and hid the other results. Catch `Exception`."
         raise wrong from None
     if given != gates:
         raise Wrong("changed its input", advice="The caller still needs its gates. Build a new dict for the results.")
@@ -190,32 +253,37 @@ def _try_scorecard(answer: Any, behaviours: list[str]) -> None:
         raise Wrong("a gate was called wrongly", advice=problems[0])
     cases = {name: behaviour == PASSES for name, behaviour in names.items()}
     expected = {"passed": bool(cases) and all(cases.values()), "cases": cases}
-    if advice := _scorecard_mistake(expected, actual, calls):
+    if advice := _scorecard_mistake(expected, actual, calls, names):
         raise Wrong("the wrong answer", versus(expected, actual), advice=advice)
     if len(calls) != len(gates):
         advice = "Run each gate exactly once. A gate that gets a second try can hide a failure."
         raise Wrong(f"{len(calls)} calls of a gate", advice=advice)
 
 
-def _scorecard_mistake(expected: dict[str, Any], actual: Any, calls: list[str]) -> str | None:
+def _scorecard_mistake(expected: dict[str, Any], actual: Any, calls: list[str], names: dict[str, str]) -> str | None:
     cases = expected["cases"]
     if actual is None:
         return "Your function returns None. Is a `return` missing?"
     if not isinstance(actual, dict) or actual.keys() != expected.keys() or not isinstance(actual["cases"], dict):
         return 'Return a dict with just two keys: "passed", and "cases", which is a dict from names to True or False.'
     if cases.keys() - set(calls):
-        return "Some gates never ran. Carry on after a failure or a crash: put the `try` inside the loop."
+        return "Your function never ran some gates. Carry on after a failure or a crash: put the `try` inside the loop."
     if cases.keys() - actual["cases"].keys():
-        return "A gate is missing from the results. One that crashes is recorded too, as False."
+        return "Your results leave out a gate. Record one that crashes too, as False."
     if actual["cases"].keys() - cases.keys():
-        return "There are results for gates that were not given. Start from an empty dict on every call."
-    if not all(same(cases[name], actual["cases"][name]) for name in cases):
-        return "A case is True only if its gate returned True. A gate that returns False, or raises, is False."
+        return "Your results include gates that were not given. Start from an empty dict on every call."
+    for name, result in actual["cases"].items():
+        if names[name] == FORGETS and result:
+            return "Your function counts None as a pass. A gate that forgot its `return` has proved nothing."
+        if not same(cases[name], result) and (names[name], result) != (FORGETS, None):
+            return f"Your result for {name}, which {names[name]}, should be {cases[name]}."
     if same(expected["passed"], actual["passed"]):
         return None
+    if not isinstance(actual["passed"], bool):
+        return f'Your "passed" is {actual["passed"]!r}, not True or False. If it comes from `and`, wrap it in `bool`.'
     if not cases:
-        return 'With no gates nothing was proved, so "passed" is False. Watch out: `all([])` is True.'
-    return '"passed" is True or False, and True only if every gate passed. It is not a share or a majority.'
+        return "Your function passes a store on no gates, when nothing was proved. Watch out: `all([])` is True."
+    return 'Your "passed" disagrees with your cases. Make it True if, and only if, every gate passed.'
 
 
 def _names(behaviours: list[str]) -> dict[str, str]:
@@ -237,7 +305,7 @@ def _describe_gates(behaviours: list[str]) -> tuple[str, str]:
 )
 def judge_scorecard(answer: Any) -> str:
     require_function(answer)
-    small = [[], [PASSES], [FAILS, PASSES], [PASSES, FAILS], [PASSES] * 8, [*[PASSES] * 20, FAILS]]
+    small = [[], [PASSES], [FAILS, PASSES], [PASSES, FAILS], [FORGETS], [PASSES] * 8, [*[PASSES] * 20, FAILS]]
     for_all(
         lambda behaviours: _try_scorecard(answer, behaviours),
         st.tuples(st.lists(st.sampled_from([PASSES, FAILS, *RAISES]), min_size=1, max_size=6)),
@@ -267,8 +335,10 @@ def judge_bit_flip(answer: Any) -> str:
             twins.Raw: ONLY_CORRUPTION,
             twins.Vague: ONLY_CORRUPTION,
         },
-        on_real="Did the file really change? `replace` does nothing if it finds nothing, and its result has to be "
-        "written back. Then `read_all` raises `RemoteMemoryCorruptionError`.",
+        on_real="Did your gate change the content, and nothing else? `replace` changes every match in the file, such "
+        'as the 1 in `"version":1`. It does nothing if it finds nothing, and its result has to be written back.',
+        demands=RemoteMemoryCorruptionError,
+        situation=_one_bit_of_content,
     )
 
 
