@@ -13,6 +13,8 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from harness.session import Event, InvalidEventError
 from harness.session.events import MAX_INT, Count, Json, Name, T, shaped
 
+__all__ = ["StateError", "fold_goal", "fold_plan_mode", "fold_session_title", "fold_todos"]
+
 
 class StateError(ValueError):
     """An event breaks the rules of one state. The log itself is still good."""

@@ -15,6 +15,8 @@ from harness import disk
 from harness.session import Event, Session, SessionStore
 from harness.session.events import Json, copy_json
 
+__all__ = ["FileSink", "Telemetry"]
+
 RECORD_VERSION = 1
 logger = logging.getLogger(__name__)
 

@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
+__all__ = ["query_terms", "search_terms"]
+
 # Scripts that are cut into characters, by the way in which Unicode's names for their letters begin.
 _IDEOGRAPHS = ("CJK", "IDEOGRAPHIC")
 _UNSPACED = (*_IDEOGRAPHS, "HIRAGANA", "KATAKANA", "HANGUL", "BOPOMOFO", "THAI", "LAO", "KHMER", "MYANMAR")

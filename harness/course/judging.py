@@ -77,7 +77,7 @@ def _usual(error: BaseException) -> str:
     if "'NoneType' object" in str(error):
         return "That value is None here. If it is a payload, test the event's type before you look inside."
     if isinstance(error, KeyError):
-        return "That key is not always there, or it is one level further in. See where this input has it."
+        return "That key is not always there. See whether this input has it, and where."
     if isinstance(error, NameError):
         return "Check the spelling, and that the cell which defines or imports that name has been run."
     return "Work out by hand what that line is given, and what it does with it."

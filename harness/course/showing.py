@@ -28,6 +28,18 @@ pd.set_option("display.max_colwidth", 100)
 pd.set_option("display.html.use_mathjax", False)  # Dollar signs in a log are not mathematics.
 
 
+class TextTable(pd.DataFrame):
+    """A DataFrame whose cells are shown flush left, as text should be."""
+
+    @property
+    def _constructor(self) -> type["TextTable"]:
+        return TextTable
+
+    def _repr_html_(self) -> str | None:
+        html: str | None = pd.DataFrame._repr_html_(self)  # type: ignore[attr-defined]
+        return html and re.sub("<(t[dh])>", r'<\1 style="text-align:left">', html)
+
+
 def events_table(events: Iterable[Event], *, chunks: bool = True) -> pd.DataFrame:
     """One row an event, indexed by seq. `chunks=False` leaves out the streamed pieces."""
     rows = [
@@ -35,7 +47,7 @@ def events_table(events: Iterable[Event], *, chunks: bool = True) -> pd.DataFram
         for event in events
         if chunks or event.type != "assistant/chunk"
     ]
-    return pd.DataFrame(rows, columns=["seq", "type", "surface_op", "says"]).set_index("seq")
+    return TextTable(rows, columns=["seq", "type", "surface_op", "says"]).set_index("seq")
 
 
 def messages_table(messages: Iterable[Json]) -> pd.DataFrame:
@@ -44,7 +56,7 @@ def messages_table(messages: Iterable[Json]) -> pd.DataFrame:
         (shorten(message["role"], 20), shorten(message["source"]["kind"], 30), shorten(message_text(message), 90))
         for message in messages
     ]
-    return pd.DataFrame(rows, columns=["role", "source", "says"])
+    return TextTable(rows, columns=["role", "source", "says"])
 
 
 @dataclass(frozen=True, repr=False)

@@ -52,6 +52,9 @@ def launch(folder: Path, notebook: Path) -> None:
     """Run JupyterLab in this process, until the learner stops it."""
     from jupyterlab.labapp import LabApp
 
+    # Our defaults wrap long lines, and spare a newcomer the question about Jupyter's news feed.
+    search = [os.environ.get("JUPYTER_CONFIG_PATH"), str(Path(__file__).with_name("jupyter"))]
+    os.environ["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, search))
     arguments = [
         f"--ServerApp.root_dir={folder.resolve()}",
         f"--LabApp.default_url=/lab/tree/{notebook.relative_to(folder).as_posix()}",

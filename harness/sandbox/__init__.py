@@ -3,6 +3,6 @@
 from harness.sandbox.box import Sandbox
 from harness.sandbox.evidence import evidence_folder, write_evidence
 from harness.sandbox.qa import run_qa
-from harness.sandbox.snapshots import Limits
+from harness.sandbox.scans import Limits
 
 __all__ = ["Limits", "Sandbox", "evidence_folder", "run_qa", "write_evidence"]

@@ -13,7 +13,7 @@ from harness.agent.settings import AGENT_DIR
 from harness.sandbox.environment import FOLDERS, child_environment
 from harness.sandbox.lifetime import Ran, run_kept, temporary_root
 from harness.sandbox.redaction import find_secrets, redact
-from harness.sandbox.snapshots import Limits, Snapshot, changes, snapshot
+from harness.sandbox.scans import Limits, Scan, changes, scan
 from harness.sandbox.verdict import Observed, Result, decide
 from harness.session.events import Json
 
@@ -130,13 +130,13 @@ class Sandbox:
             self._blame("driver", f"the run was cut short by {kind.__name__}")
         self.report = self._conclude(after)
 
-    def _conclude(self, after: dict[str, Snapshot]) -> Json:
+    def _conclude(self, after: dict[str, Scan]) -> Json:
         changed = []
         for check, before in self._before.items():
             if paths := [self._quote(path) for path in changes(before, after[check])]:
                 self._blame(check, f"changed: {', '.join(paths[:5])}" + ", …" * (len(paths) > 5))
                 changed += paths
-        gaps = sorted({self._quote(gap) for scan in (*self._before.values(), *after.values()) for gap in scan.gaps})
+        gaps = sorted({self._quote(gap) for seen in (*self._before.values(), *after.values()) for gap in seen.gaps})
         if gaps:
             self._blame("scan", f"not certified: {gaps[0]}")
         strays, survivors = sum(ran.strays for ran in self._runs), sum(ran.survivors for ran in self._runs)
@@ -161,7 +161,7 @@ class Sandbox:
             "isolation": {
                 "status": "leaked" if changed else "not certified" if gaps else "clean",
                 "protected": [self._quote(str(path)) for path in self._protected],
-                "entries_scanned": {check: len(scan.digests) for check, scan in after.items()},
+                "entries_scanned": {check: len(seen.digests) for check, seen in after.items()},
                 "limits": asdict(self._limits),
                 "gaps": gaps,
                 "caller_agent_dir": {
@@ -173,9 +173,9 @@ class Sandbox:
             "cleanup": {"sandbox_removed": removed, "processes_gone": not survivors, "stray_processes": strays},
         }
 
-    def _scan(self) -> dict[str, Snapshot]:
-        protected = snapshot(self._protected, self._limits, skip=self.root)  # The temp folder may be in there.
-        return {"protected": protected, "sentinels": snapshot(self._sentinels)}
+    def _scan(self) -> dict[str, Scan]:
+        protected = scan(self._protected, self._limits, skip=self.root)  # The temp folder may be in there.
+        return {"protected": protected, "sentinels": scan(self._sentinels)}
 
     def _begin(self, name: str, result: Result) -> Json:
         if self._cleanup is None:

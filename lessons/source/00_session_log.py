@@ -182,7 +182,7 @@ check("count_by_type", count_by_type)
 
 # %% [markdown] tags=["solution"]
 # **Why this works.** Start with an empty value, and let each event in turn update it. That shape is
-# called a fold, and every piece of state in this course is computed by one. In everyday code you would
+# called a fold, and lesson 2 makes much of it. In everyday code you would
 # write `Counter(event.type for event in events)`, which passes too.
 
 # %% [markdown]
@@ -206,16 +206,14 @@ shares(shed.events)
 
 # %%
 compacted = read_log(sample("dsh/shed-compacted.jsonl"))
-logs = {"before": shed, "after, and one more turn": compacted}
 
-pd.DataFrame(
-    {
-        "events in the log": {when: len(log.events) for when, log in logs.items()},
-        "messages to send": {
-            when: len(Session(log.header, log.events).derive_messages()) for when, log in logs.items()
-        },
-    }
-)
+
+def lengths(log):
+    messages = Session(log.header, log.events).derive_messages()
+    return {"events in the log": len(log.events), "messages to send": len(messages)}
+
+
+pd.DataFrame([lengths(shed), lengths(compacted)], index=["before", "after, and one more turn"])
 
 # %% [markdown]
 # The log grew, and the request shrank. One event did it: a message whose `surface_op` is not `"append"`.

@@ -23,7 +23,7 @@ from harness import disk, persistence
 from harness.agent import Agent, AgentProcess, Job, Reply, ScriptedModel
 from harness.course import check, events_table, expecting, hint, messages_table, quiz, solution
 from harness.course import sample, sample_root, scratch, show_source
-from harness.course.experiments import TimedBackend, cut_at_every_byte
+from harness.course.labs.persistence_experiments import TimedBackend, cut_at_every_byte
 from harness.course.figures.persistence import batching, cuts, sizes
 from harness.persistence import Coordinator, JsonlBackend, SqliteBackend, read_log
 from harness.session import Event, Header, Session, SessionStore
@@ -205,7 +205,7 @@ messages_table(model.requests[0]).tail(4)
 #
 # ## One contract, two backends
 #
-# The coordinator asks little of a backend:
+# The coordinator asks little of a backend. This list of promises is its **contract**:
 #
 # | method | promise |
 # |---|---|
@@ -252,7 +252,8 @@ with expecting(persistence.StaleWriterError):
     other.append("demo-tour", [Event("plan/mode", next_seq, 0, {"active": False})])
 
 # %% [markdown]
-# Each append takes a lock and looks at where the stored log really ends. Without that, the file would
+# Each append takes a **lock**, which lets in one writer at a time, and looks at where the stored log
+# really ends. Without that, the file would
 # hold two events with one seq, and nobody could say which was history.
 #
 # And if the disk is full? We can fake one. The flush raises, so no checkpoint is passed. But the events
@@ -387,7 +388,8 @@ sizes(
 # fewer lines to parse. We flattered compression a little, too, by writing a single batch.
 #
 # That is because a compressed file cannot simply be added to. So each batch is compressed alone, into a
-# **frame** with its own checksum, and the file is frames laid end to end. The header has the first frame
+# **frame**, and the file is frames laid end to end. Each ends in a **checksum**: a number worked out from
+# its contents, which a reader works out again to see that nothing has changed. The header has the first frame
 # to itself. Every frame begins with the same four bytes, and a `decompressobj` stops at the end of one.
 
 # %%
@@ -677,7 +679,7 @@ check("publish", publish)
 # real backends going through it.
 
 # %%
-from harness.course.backend_contract import CLAUSES
+from harness.course.labs.backend_contract import CLAUSES
 from harness.persistence import Backend, Log, SessionNotFoundError, Snapshot
 
 

@@ -387,7 +387,7 @@ check("resume_fold", resume_fold)
 # %% [markdown]
 # Two cases would still fool those rules. The cache's file may be damaged, so that 7 has become 9. Or a
 # restored log may have grown past the watermark again, with different events. That is why our rows carry
-# a **seal**: a digest of the state, the session's header and the event at the watermark. If it no longer
+# a **seal**: a digest, or hash, of the state, the session's header and the event at the watermark. If it no longer
 # fits, the row is dropped. Let us spoil the cache in each way, and hold it to a refold.
 
 # %%

@@ -25,7 +25,8 @@ import time
 
 import pandas as pd
 
-from harness.course import check, expecting, hint, leaky, quiz, scratch, show_source, solution
+from harness.course import check, expecting, hint, quiz, scratch, show_source, solution
+from harness.course.labs import leaky
 from harness.course.figures.sandbox_qa import caught_by, gantt, sandbox_tree
 from harness.scheduler import DefinitionConflictError, InvalidDefinitionError, Node, Scheduler, current_wave
 from harness.session import message_text
@@ -414,18 +415,18 @@ box.report["result"], box.report["isolation"]["caller_agent_dir"], settings.read
 # trust. `install` trusts the one in the sandbox, and sets the agent to load a freshly built bundle. `play`
 # starts the agent with a scripted model, which asks for the nightly jobs.
 #
-# Before and after, we make a **scan**: a map from every path to a **digest**, a hash that changes when
-# the file does. (The function for it is called `snapshot`, but a scan is not a snapshot in lesson 2's sense.)
+# Before and after, we make a **scan**: a map from every path to a digest, a hash that changes when
+# the file does.
 
 # %%
 from harness.sandbox import qa
-from harness.sandbox.snapshots import snapshot
+from harness.sandbox.scans import scan
 
 with qa.agent_sandbox(developer) as live:
     qa.install(live)
-    before = snapshot([live.root]).digests
+    before = scan([live.root]).digests
     qa.play(live, "frontier_dag")
-    after = snapshot([live.root]).digests
+    after = scan([live.root]).digests
     events = qa.logged(live, "frontier_dag")
 
 pd.Series([event.type for event in events if event.type != "assistant/chunk"], name="type").to_frame()

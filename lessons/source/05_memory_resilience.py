@@ -26,9 +26,9 @@ from datetime import UTC, datetime
 import pandas as pd
 
 from harness.course import check, expecting, hint, quiz, sample, scratch, show_source, solution
-from harness.course import memory_twins as twins
+from harness.course.labs import memory_twins as twins
 from harness.course.figures.memory_resilience import flip_fates, gate_matrix, race
-from harness.course.memory_experiments import flip_every_bit, gates_against, watch_race
+from harness.course.labs.memory_experiments import flip_every_bit, gates_against, watch_race
 from harness.memory import (
     MemorySource,
     RecallEngine,

@@ -21,7 +21,7 @@ import pandas as pd
 
 from harness.course import check, events_table, expecting, hint, messages_table, quiz, solution
 from harness.course import sample, scratch, view_log
-from harness.course.clinic import DIAGNOSES, BadRequestError, run_harness, send
+from harness.course.labs.clinic import DIAGNOSES, BadRequestError, run_harness, send
 from harness.course.figures.clinic import request, xray
 from harness.persistence import LogError, read_log
 from harness.session import EVENT_TYPES, Session

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from harness.course import EXERCISES, check
-from harness.course import memory_twins as twins
+from harness.course.labs import memory_twins as twins
 from harness.memory import RemoteMemoryStore, RemoteMemoryValidationError
 from harness.memory.resilience import CASES, evaluate, write_report
 from harness.memory.resilience.trial import tell, wait_for_parent

@@ -12,8 +12,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.course.backend_contract import CLAUSES, HEADER, stored, two_turns
 from harness.course.files import DATA, recorded
+from harness.course.labs.backend_contract import CLAUSES, HEADER, stored, two_turns
 from harness.persistence import (
     CorruptLogError,
     JsonlBackend,

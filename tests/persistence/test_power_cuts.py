@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import disk
-from harness.course.backend_contract import HEADER, two_turns
+from harness.course.labs.backend_contract import HEADER, two_turns
 from harness.persistence import JsonlBackend, LogError, frames, read_log, repair_log
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot sync a folder")

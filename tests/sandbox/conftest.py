@@ -2,7 +2,7 @@ import tempfile
 
 import pytest
 
-from harness.course import leaky
+from harness.course.labs import leaky
 
 
 @pytest.fixture

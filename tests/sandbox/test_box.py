@@ -97,7 +97,7 @@ def test_an_unreadable_file_is_not_certified(caller, monkeypatch):
     def refuse(path):
         raise PermissionError(13, "Permission denied")
 
-    monkeypatch.setattr("harness.sandbox.snapshots._contents", refuse)
+    monkeypatch.setattr("harness.sandbox.scans._contents", refuse)
     assert report_on(caller, "")["isolation"]["status"] == "not certified"
 
 

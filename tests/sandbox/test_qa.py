@@ -5,9 +5,9 @@ import sys
 import pytest
 
 from harness.agent.bundle import build_bundle, current_sources
-from harness.course import leaky
+from harness.course.labs import leaky
 from harness.sandbox import qa, run_qa
-from harness.sandbox.snapshots import snapshot
+from harness.sandbox.scans import scan
 from tests.sandbox.support import checks
 
 
@@ -26,21 +26,21 @@ def harness_qa(caller, temp, tmp_path):
 
 
 def test_the_clean_subject_passes_and_leaves_only_evidence(harness_qa, home, tmp_path):
-    before = snapshot([home])
+    before = scan([home])
     status, report = harness_qa("--slug", "first-run")
     assert (status, report["result"], report["self_test"], report["reasons"]) == (0, "PASS", "PASS", [])
     assert [outcome["result"] for outcome in report["scenarios"].values()] == ["PASS"] * 3
     assert json.loads((tmp_path / "tree/.harness/evidence/first-run/verdict.json").read_bytes()) == report
-    assert snapshot([home]) == before
+    assert scan([home]) == before
 
 
 @pytest.mark.slow
 def test_twenty_runs_in_a_row(harness_qa, home, temp):
-    before = snapshot([home])
+    before = scan([home])
     for _ in range(20):
         status, report = harness_qa()
         assert (status, [outcome["result"] for outcome in report["scenarios"].values()]) == (0, ["PASS"] * 3), report
-        assert (snapshot([home]), list(temp.iterdir())) == (before, [])
+        assert (scan([home]), list(temp.iterdir())) == (before, [])
 
 
 def test_a_missing_subject_exits_with_3(harness_qa):

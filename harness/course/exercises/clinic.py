@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable
 from itertools import zip_longest
 from typing import Any
 
-from harness.course import incidents
-from harness.course.clinic import DIAGNOSES, pairing_fault
 from harness.course.files import scratch
-from harness.course.incidents import Case
 from harness.course.judging import Wrong, call, same, versus
+from harness.course.labs import incidents
+from harness.course.labs.clinic import DIAGNOSES, pairing_fault
+from harness.course.labs.incidents import Case
 from harness.course.syllabus import Lesson, Option
 from harness.session.events import Json
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from harness.course import memory_twins as twins
 from harness.course.exercises.memory_resilience_gates import Reranking, Seen, defective_recall, judge_gate
 from harness.course.judging import Wrong, blame, for_all, require_function, same, versus
+from harness.course.labs import memory_twins as twins
 from harness.course.syllabus import Lesson, Option
 from harness.memory import (
     RemoteMemoryConflictError,

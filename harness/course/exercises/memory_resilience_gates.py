@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from harness.course.files import scratch
 from harness.course.judging import Wrong, blame, require_function
-from harness.course.memory_twins import Restamping, Unsourced
+from harness.course.labs.memory_twins import Restamping, Unsourced
 from harness.memory import (
     MemoryRecord,
     MemorySource,

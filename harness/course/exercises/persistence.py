@@ -9,11 +9,11 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from harness.course.backend_contract import CLAUSES
 from harness.course.exercises.persistence_checkpoint import judge_checkpoint
 from harness.course.exercises.persistence_publish import judge_publish
 from harness.course.files import DATA, scratch
 from harness.course.judging import Wrong, blame, call, compare, for_all, require_function, same, versus
+from harness.course.labs.backend_contract import CLAUSES
 from harness.course.syllabus import Lesson, Option
 from harness.persistence import (
     Backend,

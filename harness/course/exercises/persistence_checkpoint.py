@@ -11,7 +11,7 @@ from harness.course.files import scratch
 from harness.course.judging import Wrong, require_function, versus
 from harness.persistence import JsonlBackend
 
-DRILL = Path(__file__).parents[1] / "kill_drill.py"
+DRILL = Path(__file__).parents[1] / "labs" / "kill_drill.py"
 REPLY = "The lamp is lit."
 
 

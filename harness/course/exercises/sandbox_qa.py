@@ -15,7 +15,7 @@ from harness.course.files import scratch
 from harness.course.judging import Case, Describe, Wrong, call, compare, for_all, versus
 from harness.course.syllabus import Lesson, Option
 from harness.sandbox.evidence import SLUG
-from harness.sandbox.snapshots import differing
+from harness.sandbox.scans import differing
 from harness.sandbox.verdict import decide
 from harness.scheduler import frontier
 

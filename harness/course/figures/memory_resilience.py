@@ -11,7 +11,7 @@ from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from harness.course.figures import BAD, GOOD, GREY, INK, PALE, SKY, YELLOW, canvas, picture
-from harness.course.memory_experiments import FATES, count_fates
+from harness.course.labs.memory_experiments import FATES, count_fates
 
 STEPS = {"finds the id free": ("o", "white"), "writes": ("s", None), "finds it stored": ("X", GREY)}
 FATE_COLOURS = dict(zip(FATES, (SKY, YELLOW, "#7A2E00"), strict=True))  # They differ in lightness as well.

@@ -9,8 +9,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from harness.course.experiments import Trace
 from harness.course.figures import BAD, FAMILIES, GOOD, GREY, INK, PALE, canvas, colour, family, picture
+from harness.course.labs.persistence_experiments import Trace
 
 
 @picture

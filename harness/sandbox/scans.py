@@ -17,14 +17,14 @@ class Limits:
 
 
 @dataclass
-class Snapshot:
+class Scan:
     digests: dict[str, str] = field(default_factory=dict)  # A path that does not exist has none.
     gaps: list[str] = field(default_factory=list)  # why this may not be everything
 
 
-def snapshot(paths: Iterable[Path], limits: Limits | None = None, *, skip: Path | None = None) -> Snapshot:
+def scan(paths: Iterable[Path], limits: Limits | None = None, *, skip: Path | None = None) -> Scan:
     """Links are followed: a write through a link to one's settings changes one's settings."""
-    limits, found = limits or Limits(), Snapshot()
+    limits, found = limits or Limits(), Scan()
     waiting, entered, read = sorted(paths, reverse=True), {skip}, 0
     while waiting:
         path = waiting.pop()
@@ -55,9 +55,9 @@ def differing(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
     return sorted({path for path, _ in before.items() ^ after.items()})
 
 
-def changes(before: Snapshot, after: Snapshot) -> list[str]:
+def changes(before: Scan, after: Scan) -> list[str]:
     """What certainly changed. A path that is missing from a scan with gaps may just have been missed."""
-    partial = [scan.digests for scan in (before, after) if scan.gaps]
+    partial = [found.digests for found in (before, after) if found.gaps]
     return [path for path in differing(before.digests, after.digests) if all(path in seen for seen in partial)]
 
 

@@ -1,0 +1,76 @@
+"""What a release made public must go on working. `python -m tests.test_public` adds today's names to the record."""
+
+import ast
+import importlib
+import inspect
+import json
+import pkgutil
+from pathlib import Path
+
+import typer.main
+
+from harness.cli import app
+from harness.course.exercises import EXERCISES, QUESTIONS
+from harness.course.files import NOTEBOOKS
+
+RECORD = Path(__file__).parent / "samples" / "public.json"
+MODULES = (
+    *("session", "persistence", "agent", "projections", "storage", "sandbox", "memory", "memory.resilience"),
+    *("state", "telemetry", "scheduler", "words", "course"),
+)
+
+
+def parameters(name):
+    value = pkgutil.resolve_name(name)
+    try:
+        return list(inspect.signature(value).parameters)
+    except (TypeError, ValueError):  # a module, a constant, or an exception with no signature of its own
+        return []
+
+
+def names_in_a_lesson(path):
+    """What it imports from the harness, and what it reaches through those names, such as `state.fold_goal`."""
+    nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+    imports = [node for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("harness")]
+    bound = {alias.asname or alias.name: f"{node.module}.{alias.name}" for node in imports for alias in node.names}
+    dotted = [ast.unparse(node).split(".") for node in nodes if isinstance(node, ast.Attribute)]
+    reached = [parts for parts in dotted if parts[0] in bound and all(map(str.isidentifier, parts))]
+    return [*bound.values(), *(".".join([bound[first], *rest]) for first, *rest in reached)]
+
+
+def commands():
+    found = typer.main.get_command(app).commands
+    return {name: [flag for option in command.params for flag in option.opts] for name, command in found.items()}
+
+
+def public_today():
+    names = {f"harness.{it}.{name}" for it in MODULES for name in importlib.import_module(f"harness.{it}").__all__}
+    names |= {name for path in (NOTEBOOKS / "source").glob("*.py") for name in names_in_a_lesson(path)}
+    return {
+        "names": {name: parameters(name) for name in sorted(names)},
+        "commands": commands(),
+        "ids": {"exercises": list(EXERCISES), "questions": list(QUESTIONS)},
+    }
+
+
+def test_nothing_public_has_gone():
+    recorded, today = json.loads(RECORD.read_text(encoding="utf-8")), public_today()
+    for name, released in recorded["names"].items():
+        assert parameters(name)[: len(released)] == released, name
+    for section in ("commands", "ids"):
+        for name, released in recorded[section].items():
+            assert set(released) <= set(today[section][name]), name
+
+
+def test_all_that_is_public_is_on_record():
+    recorded = json.loads(RECORD.read_text(encoding="utf-8"))
+    assert all(entries.items() <= recorded[section].items() for section, entries in public_today().items())
+
+
+if __name__ == "__main__":
+    earlier = {}
+    if RECORD.exists():
+        test_nothing_public_has_gone()
+        earlier = json.loads(RECORD.read_text(encoding="utf-8"))
+    merged = {section: earlier.get(section, {}) | entries for section, entries in public_today().items()}
+    RECORD.write_text(json.dumps(merged, indent=1) + "\n", encoding="utf-8", newline="\n")
