@@ -95,7 +95,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
         run.reported |= about
         raise
     if item.parent.compare_outputs and item.cell.execution_count is None and source.strip():
-        pytest.fail("this cell was saved without being executed, so nothing was compared", pytrace=False)
+        item.raise_cell_error("It was saved without being executed, so nothing was compared")
     return None
 
 
