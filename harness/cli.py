@@ -5,6 +5,7 @@ Each command imports what it needs, so that `inspect` does not wait for Jupyter 
 
 import io
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -88,7 +89,7 @@ def inspect(
     """Say what a session log holds. This never writes."""
     refused = False
     for given in paths:
-        logs = [str(log) for log in report.find_logs(Path(given))] if Path(given).is_dir() else [given]
+        logs = [str(log) for log in report.find_logs(Path(given))] if os.path.isdir(given) else [given]
         reports = _inspect_all(logs, with_turns=not as_json and len(logs) == 1)
         reports = reports or [report.refusal(given, NotALogError("there is no log under this folder"))]
         refused |= not all(found["ok"] for found in reports)

@@ -48,6 +48,8 @@ class Kernel:
         """Say how a cell ended, and with what error."""
         request = self.client.execute(code, allow_stdin=False, stop_on_error=False)
         if reply := self._await(request, timeout):
+            if any(item.get("source") == "ask_exit" for item in reply.get("payload", ())):
+                return "died", ""  # `exit()` answers first, and stops the kernel a moment later.
             failed = reply["status"] != "ok"
             return ("error", f"{reply.get('ename')}: {reply.get('evalue')}") if failed else ("ok", "")
         if not self._manager.is_alive():

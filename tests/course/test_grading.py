@@ -74,7 +74,7 @@ def test_endless_code_costs_only_itself(tmp_path):
     sleeper = [sys.executable, "-c", "import time; time.sleep(99)", str(tmp_path)]
     orphan = f"import subprocess; subprocess.Popen({sleeper}, start_new_session=True)"
     notebooks = [
-        bare(orphan, "while True: print('x' * 1000)", "input()", COUNT, DERIVE),
+        bare(orphan, "while True: print('x' * 1000)", "input()", "exit()", COUNT, DERIVE),
         bare("def count_by_type(events):\n    while True: pass", DERIVE),
         bare(stubborn, "def count_by_type(events):\n    import os; os._exit(1)", DERIVE),
         bare("def count_by_type(events:", DERIVE),
