@@ -33,10 +33,11 @@ exclude_patterns = ["jupyter_execute"]
 """
 STYLE = """
 .cell_output { overflow-x: auto; }
-.cell_output .text_html, .cell_output table, div.cell_output tr { color: var(--color-foreground-primary); }
-div.cell_output tbody tr:nth-child(odd) { background: var(--color-background-secondary); }
-div.cell_output td, div.cell_output th { text-align: left; }
-html body .content .cell_output div.output.text_html { background: transparent !important; padding: 0 !important; }
+.highlight pre { white-space: pre-wrap; }
+table.dataframe { border: 0; border-collapse: collapse; font-size: 0.85em; }
+table.dataframe td, table.dataframe th {
+  border: 0; border-bottom: 1px solid var(--color-background-border); padding: 0.2em 0.6em; text-align: left;
+}
 """
 SECTIONS = {
     "Lessons": ["lessons/*"],

@@ -51,7 +51,8 @@ def report_html(graded: Graded) -> bytes:
     for learner in graded.learners:
         for verdict in learner.verdicts.values():
             if verdict.status not in ("passed", "not started"):
-                mistakes[verdict.exercise, verdict.advice or verdict.summary].append(learner.name)
+                what = verdict.summary.partition(" on ")[0]  # The same mistake may show on other inputs.
+                mistakes[verdict.exercise, f"{what}. {verdict.advice}"].append(learner.name)
     page = TEMPLATES.get_template("report.html").render(
         graded=graded,
         exercises=[exercise for lesson in graded.lessons for exercise in lesson.exercises],

@@ -239,5 +239,10 @@ def _diagnose(
     if expected is not None and actual is not None and not isinstance(actual, type(expected)):
         return f"The task asks for a {type(expected).__name__}, and this is a {type(actual).__name__}."
     # With two mistakes at once no suspect fits everywhere, but one may explain the smallest miss.
-    fitting = [sentence for sentence, suspect in suspects.items() if agrees(suspect, case, actual)]
-    return f"Possible mistake: {fitting[0]}" if len(fitting) == 1 else None
+    fits = {
+        sentence: sum(agrees(suspect, *pair) for pair in sample)
+        for sentence, suspect in suspects.items()
+        if agrees(suspect, case, actual)
+    }
+    best = [sentence for sentence, fit in fits.items() if fit == max(fits.values())]
+    return f"Possible mistake: {best[0]}" if len(best) == 1 else None

@@ -22,6 +22,7 @@ from harness.course.verdict import Verdict, read_ledger
 from harness.visible import shorten
 
 MOST_RESTARTS = 3
+WARM_UP = "__import__('harness.course.figures')"  # Our imports are slow, and not on the learner's clock.
 JUDGE = "__import__('harness.course.checking').course.checking.judge_in_kernel({!r}, {!r})"
 ENDINGS = {
     "interrupted": "ran for over {timeout:g} s and was interrupted",
@@ -109,6 +110,7 @@ class _Run:
     errors: dict[str, str] = field(default_factory=dict)  # by exercise: what went wrong in its answer's cell
 
     def attempt(self, kernel: Kernel) -> bool:
+        kernel.run(WARM_UP, timeout=300)
         ran = all(self._run_cell(kernel, index) for index in range(len(self.cells)) if index not in self.skipped)
         due = [exercise.id for exercise in self.lesson.exercises if exercise.id not in self.marks.verdicts]
         return ran and all(self._judge(kernel, exercise_id) for exercise_id in due)

@@ -70,7 +70,7 @@ def test_the_report_is_escaped_self_contained_and_names_each_problem(graded):
 
 @pytest.mark.slow
 def test_endless_code_costs_only_itself(tmp_path):
-    stubborn = "while True:\n    try:\n        while True: pass\n    except BaseException: pass"
+    stubborn = "import signal, time; signal.signal(signal.SIGINT, signal.SIG_IGN); time.sleep(999)"
     sleeper = [sys.executable, "-c", "import time; time.sleep(99)", str(tmp_path)]
     orphan = f"import subprocess; subprocess.Popen({sleeper}, start_new_session=True)"
     notebooks = [

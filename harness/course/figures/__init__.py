@@ -51,6 +51,8 @@ STYLE: Any = {
     "axes.axisbelow": True,
     "legend.frameon": False,
     "figure.constrained_layout.use": True,
+    "figure.constrained_layout.h_pad": 0.07,
+    "figure.constrained_layout.w_pad": 0.1,
     "savefig.facecolor": "white",  # Opaque, so that it reads on a dark theme too.
 }
 

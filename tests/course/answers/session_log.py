@@ -113,3 +113,6 @@ def by_sides(events):
 
 
 wrong("derive_messages", "These are events")(lambda events: [event for event in events if event.surface_op])
+wrong("derive_messages", "treated like an append")(
+    lambda events: [event.data.get("message", event.data) for event in events if event.surface_op]
+)
