@@ -22,9 +22,11 @@ MODULES = (
 
 def parameters(name):
     value = pkgutil.resolve_name(name)
+    if not str(getattr(value, "__module__", "")).startswith("harness"):
+        return []  # a module, a constant, or something of Python's own
     try:
         return list(inspect.signature(value).parameters)
-    except (TypeError, ValueError):  # a module, a constant, or an exception with no signature of its own
+    except (TypeError, ValueError):  # an exception with no signature of its own
         return []
 
 

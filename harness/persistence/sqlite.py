@@ -98,7 +98,7 @@ class SqliteBackend(Backend):
         with (
             naming(self.path),
             _translated(),
-            closing(sqlite3.connect(target, 10, isolation_level=None)) as database,
+            closing(sqlite3.connect(target, timeout=10, isolation_level=None)) as database,
         ):
             database.text_factory = bytes
             database.execute("PRAGMA synchronous = EXTRA")
