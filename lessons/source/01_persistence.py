@@ -642,6 +642,7 @@ path.read_bytes(), os.listdir(path.parent)
 # - At every instant, `path` is either absent or holds all of `data`.
 # - The bytes have been through `os.fsync` before the name appears. Keep any draft in the same folder.
 # - If the name is taken, at whatever moment, raise `FileExistsError` and leave that file alone.
+# - Two threads may call it for one `path` at once. One must succeed, and the other raise `FileExistsError`.
 # - Whether you succeed or not, leave no other file behind.
 #
 # The check looks at the folder after each call that you make to the operating system, and has a rival
@@ -669,7 +670,8 @@ check("publish", publish)
 # %% [markdown] tags=["solution"]
 # **Why this works.** There are two dangers and two cures. The draft hides the half-written bytes. Then
 # `os.link` gives the finished file a second name, and fails if that name exists, in one step; a rename
-# would overwrite. `disk.publish` also syncs the folder, because a name must be made durable too.
+# would overwrite. The draft's name is random so that two writers never fill the same one.
+# `disk.publish` also syncs the folder, because a name must be made durable too.
 
 # %% [markdown]
 # ## A third backend

@@ -211,7 +211,8 @@ while_held, held.states
 # - Red or green, it must let every node finish.
 #
 # The scheduler records a node's end and admits what follows in one step. So once `wait_for` has shown
-# you the one, `run.states` already shows the other.
+# you the one, `run.states` already shows the other. A test that waits for the starved node can pass too,
+# but then the check sits through your timeout, and `wait_for`'s is ten seconds unless you give one.
 
 
 # %%

@@ -291,7 +291,7 @@ LESSON.exercise(
     "publish",
     stretch=True,
     hints=[
-        "Write the data under another name in the same folder. Nobody is looking for that name.",
+        "Write the data under another name in the same folder, one that no other call will pick: `os.urandom` helps.",
         "`os.rename` silently replaces a file that is there, and looking first leaves a gap. Read about `os.link`.",
         "Write, `file.flush()`, `os.fsync(file.fileno())`, then `os.link(draft, path)`. Unlink the draft in `finally`.",
     ],

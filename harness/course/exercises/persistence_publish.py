@@ -4,6 +4,7 @@ import errno
 import os
 import sys
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 from types import FrameType
@@ -13,6 +14,8 @@ from harness.course.files import scratch
 from harness.course.judging import Wrong, require_function, versus
 
 DATA, RIVAL = b"the whole of our first batch\n", b"another writer's log\n"
+TURN = 0.1  # seconds that a second call may run alone; with a lock, it cannot end before the first
+SHARED_DRAFT = "Two calls that pick the same name for their drafts spoil each other's. Put something random in it."
 
 
 def judge_publish(answer: Any) -> str:
@@ -21,6 +24,8 @@ def judge_publish(answer: Any) -> str:
     for moment in range(-1, calls):
         _check_against_rival(answer, moment)
     _check_with_a_full_disk(answer)
+    for moment in range(calls):
+        _check_against_itself(answer, moment)
     return "whole or absent after every system call, synced before it was named, and never over a rival"
 
 
@@ -105,6 +110,41 @@ def _check_against_rival(answer: Any, moment: int) -> None:
         advice = "Let `FileExistsError` reach the caller, or it will believe that its data is stored."
         raise Wrong(f"the name was taken {arrived[0]}, and nothing was raised", advice=advice)
     _check_tidy(path, "after a refusal")
+
+
+def _check_against_itself(answer: Any, moment: int) -> None:
+    """After the answer's call number `moment`, let a second thread publish other bytes with the same answer."""
+    path = scratch() / "session.jsonl"
+    calls: list[str] = []
+    second: list[Future[object]] = []
+
+    def look(name: str) -> None:
+        if len(calls) == moment:
+            second.append(threads.submit(answer, path, RIVAL))
+            wait(second, TURN)
+        calls.append(name)
+
+    errors: dict[bytes, BaseException | None] = {DATA: None}
+    with ThreadPoolExecutor() as threads:
+        try:
+            _watched(answer, path, look)
+        except OSError as error:
+            errors[DATA] = error
+    if not second:
+        return
+    errors[RIVAL] = second[0].exception()
+    winners = [data for data, error in errors.items() if error is None]
+    refused = any(isinstance(error, FileExistsError) for error in errors.values())
+    found = path.read_bytes() if path.exists() else None
+    if winners != [found] or not refused:
+        story = [
+            f"publishing {data!r} {f'raised {type(error).__name__}' if error else 'returned'}"
+            for data, error in errors.items()
+        ]
+        story.append("there is no file" if found is None else f"the file holds {found!r}")
+        summary = f"two calls at once went wrong, when the second began just after your call to {calls[moment]}"
+        raise Wrong(summary, "\n".join(story), advice=SHARED_DRAFT)
+    _check_tidy(path, "after two calls at once")
 
 
 def _check_with_a_full_disk(answer: Any) -> None:

@@ -3,6 +3,7 @@ import json
 import os
 import pickle
 import tempfile
+import threading
 import time
 from contextlib import suppress
 from itertools import accumulate
@@ -185,6 +186,31 @@ wrong("publish", "nothing was raised")(publisher(link_quietly))
 wrong("publish", "before its bytes were durable")(publisher(sync=False))
 wrong("publish", "Python's buffer")(publisher(flush=False))
 wrong("publish", "draft is left")(publisher(tidy=False))
+
+
+def with_one_draft_name(mode):
+    def answer(path, data):
+        draft = path.with_suffix(".tmp")
+        try:
+            with draft.open(mode, buffering=0) as file:
+                file.write(data)
+                os.fsync(file)
+            os.link(draft, path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    return answer
+
+
+wrong("publish", "something random")(with_one_draft_name("wb"))
+wrong("publish", "something random")(with_one_draft_name("xb"))
+ONE_AT_A_TIME = threading.Lock()
+
+
+@right("publish")
+def takes_turns(path, data):
+    with ONE_AT_A_TIME:
+        with_one_draft_name("wb")(path, data)
 
 
 @wrong("publish", "unfinished")
