@@ -39,10 +39,11 @@ table.dataframe td, table.dataframe th {
   border: 0; border-bottom: 1px solid var(--color-background-border); padding: 0.2em 0.6em; text-align: left;
 }
 """
-SECTIONS = {
-    "Lessons": ["lessons/*"],
+PARTS = ("logs", "projections", "state", "storage", "scheduler", "sandbox", "memory")  # in the lessons' order
+SECTIONS = {  # Sphinx names any page that is missing here, and the build fails.
+    "Lessons": ["docs/learning", "lessons/*", "docs/glossary"],
     "Teaching": ["docs/teaching/index", "docs/authoring"],
-    "Reference": ["docs/*", "data/README"],
+    "Reference": ["docs/architecture", *(f"docs/{part}" for part in PARTS), "docs/reliability", "data/README"],
 }
 
 

@@ -14,6 +14,9 @@ def test_the_book_has_figures_and_search_and_no_answers(tmp_path):
     site = build_book(tmp_path).parent
     assert "watermark" in (site / "searchindex.js").read_text(encoding="utf-8")
     assert (site / "docs/glossary.html").exists()
+    contents = re.findall(r'toctree-l1[^>]*><a [^>]*href="([^"]+)"', (site / "index.html").read_text(encoding="utf-8"))
+    assert contents[0] == "docs/learning.html"
+    assert len(contents) == len(set(contents))
     for page in site.rglob("*.html"):
         assert not re.search(r'<(script|link|img)[^>]*(src|href)="(https?:)?//', page.read_text(encoding="utf-8")), page
     for name in LESSONS:
