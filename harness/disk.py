@@ -4,6 +4,7 @@ A write that has returned is in the operating system's memory, not on the disk. 
 must be synced before it is safe: the file's bytes, and the folder entry that names the file.
 """
 
+import hashlib
 import os
 import secrets
 import sys
@@ -46,6 +47,14 @@ def replace(path: Path, data: bytes) -> None:
             draft.chmod(path.stat().st_mode)
         os.replace(draft, path)
         sync_directory(path.parent)
+
+
+def keep(path: Path, removed: bytes) -> Path:
+    """Save bytes that are about to be cut from a file, in a new file beside it, and return that."""
+    kept = path.with_name(f"{path.name}.removed-{hashlib.sha256(removed).hexdigest()[:12]}")
+    with suppress(FileExistsError):  # Named by its content, so an earlier attempt kept the same bytes.
+        publish(kept, removed)
+    return kept
 
 
 def make_directory(path: Path) -> None:

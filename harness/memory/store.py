@@ -79,8 +79,7 @@ class RemoteMemoryStore:
             except errors.RemoteMemoryCorruptionError as damage:
                 if not (torn := damage.torn):
                     raise
-            kept = self.path.with_name(f"{self.path.name}.removed-{hashlib.sha256(torn).hexdigest()[:12]}")
-            disk.replace(kept, torn)  # First keep, then cut: a crash may come between.
+            kept = disk.keep(self.path, torn)  # First keep, then cut: a crash may come between.
             disk.replace(self.path, bytes(self._verified) + self._missing_newline())
             return kept
 

@@ -1,9 +1,7 @@
 """Mending what a crash left at the end of a log file. Every removed byte is kept beside it."""
 
-import hashlib
 import os
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -45,7 +43,7 @@ def tidy_file(path: Path, event_types: Collection[str]) -> tuple[Log, Repair]:
     """Leave the file ending on a whole record, spelled as dsh spells it. Hold its lock."""
     log, contents, end = read_file(path, event_types)
     data, removed, rewritten = _tidied(path, contents, end)
-    kept = _keep(path, removed) if removed else None  # First keep, then cut: a crash may come between.
+    kept = disk.keep(path, removed) if removed else None  # First keep, then cut: a crash may come between.
     if data != contents.raw:
         disk.replace(path.resolve(), data)
     return log, Repair(log.torn_tail, rewritten, kept, log.closers)
@@ -71,10 +69,3 @@ def _joined(lines: list[bytes]) -> bytes:
 
 def _frames(texts: Iterable[bytes]) -> bytes:
     return b"".join(frames.compress(text) for text in texts if text)
-
-
-def _keep(path: Path, removed: bytes) -> Path:
-    kept = path.with_name(f"{path.name}.removed-{hashlib.sha256(removed).hexdigest()[:12]}")
-    with suppress(FileExistsError):  # Named by its content, so an earlier attempt kept the same bytes.
-        disk.publish(kept, removed)
-    return kept
