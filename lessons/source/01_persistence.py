@@ -360,7 +360,7 @@ check("unpack_row", unpack_row)
 # `itertools.accumulate`, which matters when a row is long.
 
 # %% [markdown]
-# By default the backend also compresses the file, with zstd. Let us store the shed's events three ways.
+# By default the backend also compresses the file, with zstd. Let us store the shed's events with and without each.
 #
 # **Predict:** which saves more, packing or compressing?
 
@@ -379,15 +379,17 @@ sizes(
     {
         "one event a line": size_on_disk(compression="none", pack=False),
         "packed": size_on_disk(compression="none", pack=True),
+        "compressed": size_on_disk(compression="zstd", pack=False),
         "packed and compressed": size_on_disk(compression="zstd", pack=True),
     }
 )
 
 # %% [markdown]
-# Here compression does most of the work. Packing gains more as replies grow longer, and it also leaves
-# fewer lines to parse. We flattered compression a little, too, by writing a single batch.
+# Compression saves far more, and packing then adds almost nothing: both get rid of the same repeated
+# envelopes. What packing still buys is fewer lines to parse.
 #
-# That is because a compressed file cannot simply be added to. So each batch is compressed alone, into a
+# We flattered compression by writing a single batch. A live log has many, and compressing the whole file
+# again for each would mean rewriting history. So each batch is compressed alone, into a
 # **frame**, and the file is frames laid end to end. Each ends in a **checksum**: a number worked out from
 # its contents, which a reader works out again to see that nothing has changed. The header has the first frame
 # to itself. Every frame begins with the same four bytes, and a `decompressobj` stops at the end of one.
@@ -668,7 +670,7 @@ def publish(path, data):
 check("publish", publish)
 
 # %% [markdown] tags=["solution"]
-# **Why this works.** There are two dangers and two cures. The draft hides the half-written bytes. Then
+# **Why this works.** Each danger has its cure. The draft hides the half-written bytes. Then
 # `os.link` gives the finished file a second name, and fails if that name exists, in one step; a rename
 # would overwrite. The draft's name is random so that two writers never fill the same one.
 # `disk.publish` also syncs the folder, because a name must be made durable too.

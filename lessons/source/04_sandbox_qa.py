@@ -212,7 +212,7 @@ while_held, held.states
 #
 # The scheduler records a node's end and admits what follows in one step. So once `wait_for` has shown
 # you the one, `run.states` already shows the other. A test that waits for the starved node can pass too,
-# but then the check sits through your timeout, and `wait_for`'s is ten seconds unless you give one.
+# but then the check has to sit through its timeout.
 
 
 # %%
@@ -482,7 +482,7 @@ check("changed_paths", changed_paths)
 
 # %% [markdown] tags=["solution"]
 # **Why this works.** Absence is a state like any other, and `get` spells it `None`. Walking only
-# `before` misses the commonest leak of all: a settings file that appears where there was none.
+# `before` misses an everyday leak: a settings file that appears where there was none.
 
 # %% [markdown]
 # The full run has a scenario for each of the three things that our plugin does:

@@ -51,7 +51,7 @@ def sizes(by_form: Mapping[str, int]) -> tuple[Figure, str]:
     axes.bar_label(bars, [f"{size:,} bytes ({size / full:.0%})" for size in by_form.values()], padding=4)
     axes.invert_yaxis()
     axes.margins(x=0.25)
-    axes.set(xlabel="bytes on disk", title="The same events, stored three ways")
+    axes.set(xlabel="bytes on disk", title=f"The same events, stored {len(by_form)} ways")
     listed = ", ".join(f"{form} {math.ceil(10 * size / full) / 10:.0%}" for form, size in by_form.items())
     return figure, f"A bar chart of one log's size on disk, rounded up to a tenth of the largest: {listed}."
 
