@@ -4,7 +4,8 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11,<3.14
+  - python>=3.11,<3.15
+  - babel>=2.16,<3
   - cloudpickle>=3,<4
   - filelock>=3.16,<5
   - hypothesis>=6.130,<7
@@ -14,10 +15,11 @@ dependencies:
   - jupyterlab>=4.2,<5
   - jupytext>=1.16,<2
   - matplotlib-base>=3.9,<4
-  - msgspec>=0.19,<1
+  - msgspec>=0.21,<1
   - nbclient>=0.10,<1
   - nbformat>=5.10,<6
   - nbval>=0.11,<0.12
+  - openai>=2,<4
   - pandas>=3,<4
   - psutil>=6,<8
   - pytest>=8.3,<10

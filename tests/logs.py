@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-from harness.persistence import frames
+from harness.persistence.format import frames
 
 HEADER = {"type": "session", "version": 0, "id": "s", "createdAt": 1000, "cwd": "/w", "delegationDepth": 0}
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.persistence.errors import SessionExistsError, SessionNotFoundError, StaleWriterError
-from harness.persistence.header import assert_version
+from harness.persistence.format.header import assert_version
 from harness.persistence.reader import Log
 from harness.session import Event, Header, InvalidEventError, Surface
 from harness.session.rules import check_event

@@ -7,12 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.persistence import later, recovery
-from harness.persistence.assemble import assemble
-from harness.persistence.contents import LINE, Contents, read_contents
+from harness.persistence import recovery
 from harness.persistence.errors import TooLargeError, naming
-from harness.persistence.header import parse_header
-from harness.persistence.scan import Scan, scan
+from harness.persistence.format import later
+from harness.persistence.format.assemble import assemble
+from harness.persistence.format.contents import LINE, Contents, read_contents
+from harness.persistence.format.header import parse_header
+from harness.persistence.format.scan import Scan, scan
 from harness.session import Event, Header
 
 

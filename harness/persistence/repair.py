@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness import disk
-from harness.persistence import frames
-from harness.persistence.contents import LINE, Contents
+from harness.persistence.format import frames
+from harness.persistence.format.contents import LINE, Contents
 from harness.persistence.layout import LOG_NAMES
 from harness.persistence.reader import Log, read_file
 from harness.persistence.writer import append_events

@@ -11,14 +11,14 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
 from harness import disk
-from harness.persistence.assemble import assemble
 from harness.persistence.backend import Backend, Snapshot, Snapshots, check_from_seq, not_found
 from harness.persistence.errors import CorruptLogError, LogError, NewerFormatError, OlderFormatError, naming
-from harness.persistence.header import header_from, parse_header
+from harness.persistence.format.assemble import assemble
+from harness.persistence.format.header import header_from, parse_header
+from harness.persistence.format.lines import decode_line, encode_line
+from harness.persistence.format.scan import parse_record
 from harness.persistence.layout import escape
-from harness.persistence.lines import decode_line, encode_line
 from harness.persistence.reader import Log
-from harness.persistence.scan import parse_record
 from harness.session import Event, Header
 
 APPLICATION_ID = int.from_bytes(b"HLOG")  # Tells our databases from other people's.

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness import disk
-from harness.persistence import frames, packing
-from harness.persistence.lines import encode_line
+from harness.persistence.format import frames, packing
+from harness.persistence.format.lines import encode_line
 from harness.session import Event, Header
 
 

@@ -24,7 +24,7 @@ from harness.persistence import (
     StaleWriterError,
     layout,
 )
-from harness.persistence.packing import pack, parse_row, unpack
+from harness.persistence.format.packing import pack, parse_row, unpack
 from harness.session import Event, Header, InvalidEventError
 
 OPENERS = {

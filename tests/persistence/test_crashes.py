@@ -8,8 +8,9 @@ from itertools import accumulate
 import pytest
 
 from harness.course.files import DATA
-from harness.persistence import LogError, frames, read_log, repair_log
-from harness.persistence.contents import read_contents
+from harness.persistence import LogError, read_log, repair_log
+from harness.persistence.format import frames
+from harness.persistence.format.contents import read_contents
 from harness.report import describe, turns
 from tests.logs import HEADER, lines, turn
 

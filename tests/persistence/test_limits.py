@@ -5,7 +5,8 @@ import sys
 import pytest
 import zstandard
 
-from harness.persistence import JsonlBackend, TooLargeError, frames, limits, read_log
+from harness.persistence import JsonlBackend, TooLargeError, read_log
+from harness.persistence.format import frames, limits
 from harness.session import Event, Header
 from harness.session.events import MAX_DEPTH
 from tests.logs import HEADER, lines, put, turn

@@ -9,7 +9,8 @@ import pytest
 
 from harness import disk
 from harness.course.labs.backend_contract import HEADER, two_turns
-from harness.persistence import JsonlBackend, LogError, frames, read_log, repair_log
+from harness.persistence import JsonlBackend, LogError, read_log, repair_log
+from harness.persistence.format import frames
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot sync a folder")
 EVENTS = two_turns()

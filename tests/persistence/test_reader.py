@@ -6,7 +6,8 @@ import pytest
 import zstandard
 
 from harness.course.files import DATA
-from harness.persistence import JsonlBackend, LogError, NewerFormatError, frames, read_log
+from harness.persistence import JsonlBackend, LogError, NewerFormatError, read_log
+from harness.persistence.format import frames
 from harness.report import describe
 from harness.session import derive_messages
 from tests.logs import HEADER, event, framed, lines, put, said, spelled, turn

@@ -1,6 +1,7 @@
 import pytest
 
-from harness.persistence import JsonlBackend, LogError, frames, read_log, repair_log
+from harness.persistence import JsonlBackend, LogError, read_log, repair_log
+from harness.persistence.format import frames
 from harness.session import Event
 from tests.logs import HEADER, framed, harness, lines, put, spelled
 from tests.persistence.test_reader import AS_SAVED, FIRST, ODD, REFUSED, TOP, TORN

@@ -24,8 +24,8 @@ from harness.persistence import (
     SqliteBackend,
     frames,
 )
-from harness.persistence.lines import encode_line
-from harness.persistence.packing import parse_row, unpack
+from harness.persistence.format.lines import encode_line
+from harness.persistence.format.packing import parse_row, unpack
 from harness.session.events import Json
 
 LESSON = Lesson("01_persistence", "Persistence", minutes=90)

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from harness.course.describe import gist
 from harness.course.figures import FAMILIES, GREY, INK, canvas, colour, family, picture
-from harness.persistence.lines import encode_line
+from harness.persistence.format.lines import encode_line
 from harness.session import Event, Surface
 from harness.session.surface import message_of
 from harness.visible import shorten

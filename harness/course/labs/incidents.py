@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.agent import Agent, Call, Reply, ScriptedModel
-from harness.persistence.lines import encode_line
+from harness.persistence.format.lines import encode_line
 from harness.session import Event, Header, Session, user_message
 from harness.session.events import Json
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from harness.persistence.errors import CorruptLogError, NewerFormatError, NotALogError, OlderFormatError
-from harness.persistence.lines import check_length, decode_line
+from harness.persistence.format.lines import check_length, decode_line
 from harness.session import Header, InvalidEventError
 
 FORMAT_VERSION = 0

@@ -5,9 +5,9 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.persistence import frames, limits
-from harness.persistence.as_saved import to_utf8
 from harness.persistence.errors import CorruptLogError, NotALogError, TooLargeError
+from harness.persistence.format import frames, limits
+from harness.persistence.format.as_saved import to_utf8
 
 # A line ends at the byte 0x0A and nowhere else. Blank lines are passed over.
 LINE = re.compile(rb"[^ \t\r\n][^\n]*")

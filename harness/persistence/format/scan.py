@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from harness.persistence import limits
-from harness.persistence.contents import LINE, Contents
 from harness.persistence.errors import CorruptLogError, TooLargeError
-from harness.persistence.lines import check_length, decode_line
-from harness.persistence.packing import RUN_OF_ROW, Row, parse_row
+from harness.persistence.format import limits
+from harness.persistence.format.contents import LINE, Contents
+from harness.persistence.format.lines import check_length, decode_line
+from harness.persistence.format.packing import RUN_OF_ROW, Row, parse_row
 from harness.session.events import Json
 
 Record = Json | Row

@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from harness.persistence import limits
 from harness.persistence.errors import TooLargeError
+from harness.persistence.format import limits
 from harness.session.events import MAX_DEPTH
 
 _decode = msgspec.json.Decoder().decode

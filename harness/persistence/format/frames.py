@@ -8,8 +8,8 @@ from contextlib import suppress
 
 import zstandard
 
-from harness.persistence import limits
 from harness.persistence.errors import CorruptLogError, TooLargeError
+from harness.persistence.format import limits
 
 MAGIC = b"\x28\xb5\x2f\xfd"  # Every frame starts with these bytes.
 BITE = 2048  # Bytes fed to the decompressor at a time; this bounds what one call can return.

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from harness.persistence import later
 from harness.persistence.errors import CorruptLogError, UnknownEventError
-from harness.persistence.legacy import Upgrader
-from harness.persistence.packing import unpack
-from harness.persistence.scan import Record
+from harness.persistence.format import later
+from harness.persistence.format.legacy import Upgrader
+from harness.persistence.format.packing import unpack
+from harness.persistence.format.scan import Record
 from harness.session import EVENT_TYPES, SURFACE_TYPES, Event, Header, InvalidEventError, Surface
 from harness.session.rules import check_envelope, check_payload
 
