@@ -7,8 +7,10 @@ import json
 import pkgutil
 from pathlib import Path
 
+import pytest
 import typer.main
 
+from harness.agent import plugin
 from harness.cli import app
 from harness.course.exercises import EXERCISES, QUESTIONS
 from harness.course.files import NOTEBOOKS
@@ -40,6 +42,16 @@ def names_in_a_lesson(path):
     return [*bound.values(), *(".".join([bound[first], *rest]) for first, *rest in reached)]
 
 
+def methods(name):
+    """Lessons call methods on values, which no reading of their source can follow. So all of a class's are kept."""
+    value = pkgutil.resolve_name(name)
+    if not (inspect.isclass(value) and value.__module__.startswith("harness")):
+        return []
+    ours = [kind for kind in value.__mro__ if kind.__module__.startswith("harness")]
+    members = [(key, member) for kind in ours for key, member in vars(kind).items() if not key.startswith("_")]
+    return [f"{name}.{key}" for key, member in members if inspect.isroutine(member) or isinstance(member, property)]
+
+
 def commands():
     found = typer.main.get_command(app).commands
     return {name: [flag for option in command.params for flag in option.opts] for name, command in found.items()}
@@ -48,6 +60,8 @@ def commands():
 def public_today():
     names = {f"harness.{it}.{name}" for it in MODULES for name in importlib.import_module(f"harness.{it}").__all__}
     names |= {name for path in (NOTEBOOKS / "source").glob("*.py") for name in names_in_a_lesson(path)}
+    names |= {*names_in_a_lesson(Path(plugin.__file__)), "harness.course.pytest_plugin"}  # bundles, and conftest.py
+    names |= {method for name in names for method in methods(name)}
     return {
         "names": {name: parameters(name) for name in sorted(names)},
         "commands": commands(),
@@ -64,6 +78,7 @@ def test_nothing_public_has_gone():
             assert set(released) <= set(today[section][name]), name
 
 
+@pytest.mark.slow
 def test_all_that_is_public_is_on_record():
     recorded = json.loads(RECORD.read_text(encoding="utf-8"))
     assert all(entries.items() <= recorded[section].items() for section, entries in public_today().items())

@@ -15,15 +15,8 @@ from harness.course.files import DATA, scratch
 from harness.course.judging import Wrong, blame, call, compare, for_all, require_function, same, versus
 from harness.course.labs.backend_contract import CLAUSES
 from harness.course.syllabus import Lesson, Option
-from harness.persistence import (
-    Backend,
-    JsonlBackend,
-    LogError,
-    NewerFormatError,
-    OlderFormatError,
-    SqliteBackend,
-    frames,
-)
+from harness.persistence import Backend, JsonlBackend, LogError, NewerFormatError, OlderFormatError, SqliteBackend
+from harness.persistence.format import frames
 from harness.persistence.format.lines import encode_line
 from harness.persistence.format.packing import parse_row, unpack
 from harness.session.events import Json
