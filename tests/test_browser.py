@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.course.sources import read_source
+from harness.course.publish.sources import read_source
 from tests.browser import chromium_page, command, course_server, open_lesson, wait_for_kernel
 
 LESSON = "03_logged_state"

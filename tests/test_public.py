@@ -1,4 +1,4 @@
-"""What a release made public must go on working. `python -m tests.test_public` adds today's names to the record."""
+"""What a release made public must go on working. At a release, `python -m tests.test_public` adds to the record."""
 
 import ast
 import importlib
@@ -7,13 +7,11 @@ import json
 import pkgutil
 from pathlib import Path
 
-import pytest
 import typer.main
 
 from harness.agent import plugin
 from harness.cli import app
-from harness.course.exercises import EXERCISES, QUESTIONS
-from harness.course.files import NOTEBOOKS
+from harness.course.syllabus import LESSON_OF, LESSONS, all_questions
 
 RECORD = Path(__file__).parent / "samples" / "public.json"
 MODULES = (
@@ -59,13 +57,13 @@ def commands():
 
 def public_today():
     names = {f"harness.{it}.{name}" for it in MODULES for name in importlib.import_module(f"harness.{it}").__all__}
-    names |= {name for path in (NOTEBOOKS / "source").glob("*.py") for name in names_in_a_lesson(path)}
+    names |= {name for lesson in LESSONS.values() for name in names_in_a_lesson(lesson.folder / "lesson.py")}
     names |= {*names_in_a_lesson(Path(plugin.__file__)), "harness.course.pytest_plugin"}  # bundles, and conftest.py
     names |= {method for name in names for method in methods(name)}
     return {
         "names": {name: parameters(name) for name in sorted(names)},
         "commands": commands(),
-        "ids": {"exercises": list(EXERCISES), "questions": list(QUESTIONS)},
+        "ids": {"exercises": list(LESSON_OF), "questions": list(all_questions())},
     }
 
 
@@ -76,12 +74,6 @@ def test_nothing_public_has_gone():
     for section in ("commands", "ids"):
         for name, released in recorded[section].items():
             assert set(released) <= set(today[section][name]), name
-
-
-@pytest.mark.slow
-def test_all_that_is_public_is_on_record():
-    recorded = json.loads(RECORD.read_text(encoding="utf-8"))
-    assert all(entries.items() <= recorded[section].items() for section, entries in public_today().items())
 
 
 if __name__ == "__main__":

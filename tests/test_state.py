@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given, settings
 
 from harness import state
-from harness.course import generate as g
-from harness.course.exercises import logged_state_logs as m
 from harness.course.files import recorded
 from harness.persistence import Coordinator, JsonlBackend, SqliteBackend, UnknownEventError
 from harness.session import Event, ForkError, InvalidEventError, Session, SessionStore, Surface, user_message
 from harness.session.events import copy_json
 from harness.session.log import open_turn
+from tests import moves as g
+from tests import state_moves as m
 
 LOGS = g.logs((*m.STATES * 3, *m.SURROUNDINGS), longest=20)
 STEPS = [(state.plan_mode_step, False), (state.title_step, None), (state.todos_step, None)]

@@ -13,7 +13,7 @@ def build(
     check: Annotated[bool, typer.Option("--check", help="Only say what is stale; execute nothing.")] = False,
 ) -> None:
     """For authors: regenerate the notebooks from lessons/source."""
-    from harness.course import build as builder
+    from harness.course.publish import build as builder
 
     if check:
         problems = builder.stale(lessons or ())
@@ -25,7 +25,7 @@ def build(
 
 def book(output_dir: Annotated[Path, typer.Option(help="Where the site goes.")] = Path("_book")) -> None:
     """Build the course as a static site, offline. The lesson pages show no answers."""
-    from harness.course.book import build_book
+    from harness.course.publish.book import build_book
 
     with terminal.progress_bar("Running the lessons", after=0) as advance:
         index = build_book(output_dir, progress=advance)

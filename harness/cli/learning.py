@@ -21,7 +21,7 @@ def start(
     solutions: Annotated[bool, typer.Option("--solutions", help="Put the solved lessons in DIR/solutions.")] = False,
 ) -> None:
     """Copy the lessons into a folder of your own and open the first. Your work is never overwritten."""
-    from harness.course import workspace
+    from harness.course.publish import workspace
 
     notes, first = workspace.prepare(folder, fresh=fresh, solutions=solutions)
     terminal.say("\n".join(notes))
@@ -35,7 +35,7 @@ def check(
     workers: Workers = None,
 ) -> None:
     """Run your saved notebooks afresh, and show what is solved and what to do next."""
-    from harness.course import marking, progress
+    from harness.course.marks import marking, progress
 
     notebooks = progress.find_notebooks(paths or [])
     with terminal.progress_bar("Running your notebooks", after=0) as advance:
@@ -51,7 +51,7 @@ def grade(
     workers: Workers = None,
 ) -> None:
     """Grade a class. This runs the learners' code with your rights: use a throw-away account or machine."""
-    from harness.course import gradebook, grading
+    from harness.course.marks import gradebook, grading
 
     with terminal.progress_bar("Grading", after=0) as advance:
         graded = grading.grade(folder, output_dir, timeout=timeout, workers=workers, progress=advance)

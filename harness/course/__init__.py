@@ -1,9 +1,13 @@
 """What a lesson imports: checks, hints and questions, and ways to look at logs."""
 
-from harness.course.checking import check, hint, quiz, solution
-from harness.course.exercises import EXERCISES
+from typing import Any
+
+from harness.course import old_paths, syllabus
+from harness.course.calls import check, hint, quiz, solution, starter
 from harness.course.files import sample, sample_root, scratch
-from harness.course.showing import events_table, expecting, messages_table, show_source, view_log
+from harness.course.judge import Exercise
+from harness.course.show.views import events_table, expecting, messages_table, show_source, view_log
+from harness.i18n import use_language
 
 __all__ = [
     "EXERCISES",
@@ -18,5 +22,16 @@ __all__ = [
     "scratch",
     "show_source",
     "solution",
+    "starter",
+    "use_language",
     "view_log",
 ]
+EXERCISES: dict[str, Exercise]  # made when it is first asked for, since that imports every judge
+
+old_paths.install()
+
+
+def __getattr__(name: str) -> Any:
+    if name == "EXERCISES":
+        return syllabus.all_exercises()
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

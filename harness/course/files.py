@@ -8,6 +8,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from harness.i18n import _
 from harness.persistence import Log, read_log
 from harness.persistence.layout import log_path
 
@@ -16,6 +17,10 @@ IS_CHECKOUT = not (_PACKAGE / "_bundled").is_dir()
 _HOME = _PACKAGE.parent if IS_CHECKOUT else _PACKAGE / "_bundled"
 DATA, NOTEBOOKS = _HOME / "data", _HOME / "lessons"
 _numbers = itertools.count(1)
+
+
+class NoSampleError(FileNotFoundError, ValueError):
+    """A mistyped name, or an installation that has lost a file."""
 
 
 @functools.cache
@@ -63,5 +68,7 @@ def recorded(name: str) -> Log:
 def _original(name: str) -> Path:
     if not (DATA / name).is_file():
         names = sorted(path.relative_to(DATA).as_posix() for path in DATA.rglob("*.jsonl*"))
-        raise ValueError(f"there is no sample {name!r}: choose from {', '.join(names)}")
+        raise NoSampleError(
+            _("there is no sample {name!r}: choose from {names}").format(name=name, names=", ".join(names))
+        )
     return DATA / name

@@ -20,9 +20,9 @@ import pytest
 from nbval.plugin import IPyNbCell, IPyNbFile
 
 from harness.course.files import scratch
-from harness.course.notebooks import defines, recognise
-from harness.course.sources import CHECK_CALL
-from harness.course.verdict import LEDGER, STRICT, read_ledger
+from harness.course.judge.verdict import LEDGER, STRICT, read_ledger
+from harness.course.marks.notebooks import defines, recognise
+from harness.course.publish.sources import CHECK_CALL
 
 
 @dataclass
@@ -64,7 +64,7 @@ def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, A
     report = yield
     if isinstance(collector, IPyNbFile) and report.passed:
         lesson = recognise(collector.nb)
-        due = [it.id for it in lesson.exercises if collector.compare_outputs or not it.stretch] if lesson else []
+        due = list(lesson.exercise_ids if collector.compare_outputs else lesson.core_ids) if lesson else []
         collector.stash[RUN] = Run(scratch() / "verdicts", due)
         collector.sanitize_patterns[r"base64,[A-Za-z0-9+/=]+"] = "PIXELS"  # They vary with fonts; alt text stays.
         report.result += [Solved.from_parent(collector, name=name) for name in due]

@@ -1,19 +1,25 @@
-"""The parts of a lesson that are code: its exercises and its self-check questions."""
+"""The one place that finds the lessons: a folder each, with a `lesson.py`.
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+That file alone says a lesson's number, title and minutes, and which exercises it sets, in which order.
+An exercise's own file is imported when it is first needed.
+"""
 
-Judge = Callable[[Any], str]
+import functools
+import importlib
+import importlib.resources
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
+from harness import i18n
+from harness.course.judge.exercise import Exercise
+from harness.i18n import _
 
-@dataclass(frozen=True)
-class Exercise:
-    id: str
-    lesson: str
-    hints: tuple[str, ...]
-    judge: Judge  # raises `Wrong`, or returns a sentence on what the answer got through
-    stretch: bool
+PACKAGE = "harness_lessons"
+FOLDER = Path(str(importlib.resources.files(PACKAGE)))
+HEADING = re.compile(r"^# # (?P<number>\d+)\. (?P<title>.+)\n#\n# \*\*(?P<minutes>\d+) minutes", re.MULTILINE)
+TASK = re.compile(r"^# ### (?P<stretch>Stretch e|E)xercise: `(?P<id>\w+)`", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -27,33 +33,76 @@ class Option:
 class Question:
     id: str
     text: str
-    options: tuple[Option, ...]
+    options: Sequence[Option]
+
+    def __post_init__(self) -> None:
+        if sum(option.right for option in self.options) != 1:
+            raise ValueError(f"question {self.id} needs exactly one option with right=True")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Lesson:
-    name: str  # the notebook's file name, without .ipynb
+    folder: Path
+    number: int
     title: str
     minutes: int
-    exercises: list[Exercise] = field(default_factory=list)
-    questions: list[Question] = field(default_factory=list)
+    exercise_ids: tuple[str, ...]
+    stretch_ids: frozenset[str]
 
     @property
-    def number(self) -> int:
-        return int(self.name[:2])
+    def name(self) -> str:
+        """The notebook's file name, without .ipynb."""
+        return f"{self.number:02}_{self.folder.name}"
 
-    def exercise(self, id: str, *, hints: Sequence[str], stretch: bool = False) -> Callable[[Judge], Judge]:
-        """Register the decorated function as the judge of an exercise."""
-        if not 1 <= len(hints) <= 3:
-            raise ValueError(f"exercise {id} has {len(hints)} hints: give it one to three")
+    @property
+    def core_ids(self) -> list[str]:
+        return [exercise_id for exercise_id in self.exercise_ids if exercise_id not in self.stretch_ids]
 
-        def register(judge: Judge) -> Judge:
-            self.exercises.append(Exercise(id, self.name, tuple(hints), judge, stretch))
-            return judge
+    @property
+    def exercises(self) -> list[Exercise]:
+        return [exercise(exercise_id) for exercise_id in self.exercise_ids]
 
-        return register
+    @property
+    def questions(self) -> list[Question]:
+        return list(importlib.import_module(f"{PACKAGE}.{self.folder.name}.questions").QUESTIONS)
 
-    def question(self, id: str, text: str, *options: Option) -> None:
-        if sum(option.right for option in options) != 1:
-            raise ValueError(f"question {id} needs exactly one option with right=True")
-        self.questions.append(Question(id, text, options))
+
+def _read_lesson(source: Path) -> Lesson:
+    text = source.read_text(encoding="utf-8")
+    if not (heading := HEADING.search(text)):
+        raise ValueError(f"{source} must open with `# # N. Title`, an empty comment line, and `# **M minutes`")
+    tasks = list(TASK.finditer(text))
+    stretch = frozenset(task["id"] for task in tasks if task["stretch"] != "E")
+    number, minutes = int(heading["number"]), int(heading["minutes"])
+    return Lesson(source.parent, number, heading["title"], minutes, tuple(task["id"] for task in tasks), stretch)
+
+
+LESSONS = {it.name: it for it in sorted(map(_read_lesson, FOLDER.glob("*/lesson.py")), key=lambda it: it.number)}
+LESSON_OF = {exercise_id: lesson for lesson in LESSONS.values() for exercise_id in lesson.exercise_ids}
+i18n.add_catalogues(FOLDER / "locale")
+
+
+def exercise(exercise_id: str) -> Exercise:
+    lesson = LESSON_OF[exercise_id]
+    found: Exercise = importlib.import_module(f"{PACKAGE}.{lesson.folder.name}.{exercise_id}").exercise
+    found.lesson, found.stretch = lesson.name, exercise_id in lesson.stretch_ids
+    return found
+
+
+@functools.cache
+def all_exercises() -> dict[str, Exercise]:
+    return {exercise_id: exercise(exercise_id) for exercise_id in LESSON_OF}
+
+
+@functools.cache
+def all_questions() -> dict[str, Question]:
+    return {question.id: question for lesson in LESSONS.values() for question in lesson.questions}
+
+
+def find_lesson(wanted: str) -> Lesson:
+    """A lesson by its number, its name or its file's name."""
+    for lesson in LESSONS.values():
+        if wanted.removesuffix(".ipynb") in (lesson.name, lesson.name[:2], str(lesson.number), lesson.folder.name):
+            return lesson
+    sentence = _("there is no lesson {wanted!r}: choose a number from 0 to {last}")
+    raise ValueError(sentence.format(wanted=wanted, last=len(LESSONS) - 1))

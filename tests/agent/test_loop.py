@@ -1,10 +1,10 @@
 import pytest
 
 from harness.agent import Agent, Call, Reply, ScriptedModel
-from harness.course.labs.clinic import pairing_fault
 from harness.persistence import Coordinator, JsonlBackend, install_checkpoints
 from harness.session import Session, SessionStore, derive_messages, message_text
 from harness.state import fold_session_title, fold_todos
+from harness_lessons.clinic.lab import pairing_fault
 
 WRITE = Call("write", {"path": "notes/a.txt", "text": "绿茶"})
 

@@ -14,10 +14,10 @@ from pathlib import Path
 
 import nbformat
 
-from harness.course import gradebook, grading
-from harness.course.exercises import LESSONS
 from harness.course.files import NOTEBOOKS
-from harness.course.kernels import execute
+from harness.course.marks import gradebook, grading
+from harness.course.marks.kernels import execute
+from harness.course.syllabus import LESSONS
 
 if __name__ == "__main__":
     count, workers = [*map(int, sys.argv[1:]), *(30, 2)[len(sys.argv) - 1 :]]

@@ -2,7 +2,7 @@
 
 import nbformat
 
-from harness.course.sources import read_source
+from harness.course.publish.sources import read_source
 
 LESSON = "00_session_log"
 

@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from harness.course.book import build_book
-from harness.course.exercises import LESSONS
-from harness.course.sources import read_source
+from harness.course.publish.book import build_book
+from harness.course.publish.sources import read_source
+from harness.course.syllabus import LESSONS
 
 
 @pytest.mark.slow

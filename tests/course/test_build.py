@@ -3,9 +3,9 @@ import shutil
 import nbformat
 import pytest
 
-from harness.course import build
 from harness.course.files import NOTEBOOKS
-from harness.course.sources import split_markers
+from harness.course.publish import build
+from harness.course.publish.sources import split_markers
 from tests.course.hand_ins import LESSON
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from harness.course import check, events_table, hint, quiz, sample, solution, view_log
 from harness.course.files import DATA
-from harness.course.samples import samples
+from harness_lessons.samples import samples
 from tests.logs import HEADER, lines, put, turn
 
 

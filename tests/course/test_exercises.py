@@ -1,75 +1,81 @@
-"""The course tests itself: starters fail, right answers pass, and plausible wrong ones are told why."""
-
-import ast
-import functools
+"""The course tests itself: starters fail, right answers pass, and wrong ones are told why."""
 
 import pytest
 
-from harness.course import EXERCISES, check
-from harness.course.exercises import LESSONS
-from harness.course.sources import read_source
+from harness.course import check, syllabus
+from harness.course.syllabus import LESSON_OF, LESSONS, all_questions
+from harness.course.verdicts import run_answer_cell
 from tests.course.answers import RIGHT, WRONG
 
-source_of = functools.cache(read_source)
+EXERCISES = {it: syllabus.exercise(it) for it, lesson in LESSON_OF.items() if (lesson.folder / f"{it}.py").exists()}
+NONSENSE = {
+    "none": None,
+    "number": 42,
+    "no-op": lambda *args, **kwargs: None,
+    "returns-a-number": lambda *args, **kwargs: 42,
+    "returns-a-list": lambda *args, **kwargs: [[None], "x"],
+    "takes-nothing": lambda: None,
+}
+each_exercise = pytest.mark.parametrize("exercise_id", EXERCISES)
 
 
-def run_answer_cell(exercise_id, edition):
-    """An answer cell may rely on the lesson's earlier imports, and on nothing else."""
-    source = source_of(EXERCISES[exercise_id].lesson)
-    answer = source.answers[exercise_id]
-    earlier = [cell.source for cell in source.learner.cells[: answer.cell] if cell.cell_type == "code"]
-    imports = [
-        node for text in earlier for node in ast.parse(text).body if isinstance(node, ast.Import | ast.ImportFrom)
+def each_of(table):
+    cases = [
+        pytest.param(key, item, id=f"{key}-{getattr(item, 'name', number)}")
+        for key, items in table.items()
+        for number, item in enumerate(items)
     ]
-    namespace = {"__name__": "__main__"}
-    exec(compile(ast.Module(imports, []), "<imports>", "exec"), namespace)
-    exec(compile(getattr(answer, edition), "<answer cell>", "exec"), namespace)
-    return namespace[exercise_id]
+    return pytest.mark.parametrize(("exercise_id", "item"), cases)
 
 
-@pytest.mark.parametrize("exercise_id", EXERCISES)
+@each_exercise
 def test_the_starter_is_not_started(exercise_id):
     assert check(exercise_id, run_answer_cell(exercise_id, "starter")).status == "not started"
 
 
-@pytest.mark.parametrize("exercise_id", EXERCISES)
-def test_the_solution_passes(exercise_id):
+@each_exercise
+def test_the_solution_passes_with_no_other_cell_run(exercise_id):
     verdict = check(exercise_id, run_answer_cell(exercise_id, "solution"))
     assert verdict.passed, verdict
 
 
-@pytest.mark.parametrize("exercise_id", EXERCISES)
+@each_exercise
 def test_there_are_enough_answers_to_trust_the_check(exercise_id):
     assert len(RIGHT[exercise_id]) >= 1
     assert len(WRONG[exercise_id]) >= 3
 
 
-def cases(table):
-    return [pytest.param(key, item, id=f"{key}-{n}") for key, items in table.items() for n, item in enumerate(items)]
-
-
-@pytest.mark.parametrize(("exercise_id", "answer"), cases(RIGHT))
-def test_another_right_answer_passes(exercise_id, answer):
-    verdict = check(exercise_id, answer)
+@each_of(RIGHT)
+def test_another_right_answer_passes(exercise_id, item):
+    verdict = check(exercise_id, item)
     assert verdict.passed, verdict
 
 
-@pytest.mark.parametrize(("exercise_id", "mistake"), cases(WRONG))
-def test_a_wrong_answer_is_told_why(exercise_id, mistake):
-    answer, says = mistake
+@pytest.mark.slow
+@each_of({key: exercise.mistakes.values() for key, exercise in EXERCISES.items()})
+def test_a_named_mistake_is_told_its_own_sentence(exercise_id, item):
+    verdict = check(exercise_id, item.answer)
+    assert verdict.mistake == item.name, verdict
+
+
+@each_of(WRONG)
+def test_a_wrong_answer_is_told_why(exercise_id, item):
+    answer, reason = item
     verdict = check(exercise_id, answer)
     assert verdict.status in ("wrong", "raised"), verdict
+    assert (verdict.mistake or verdict.code) == reason, verdict
     assert verdict.advice
-    assert says in repr(verdict)
 
 
-@pytest.mark.parametrize("exercise_id", EXERCISES)
-@pytest.mark.parametrize("nonsense", [None, 42, lambda *args, **kwargs: None], ids=["none", "number", "no-op"])
-def test_nonsense_fails_without_raising(exercise_id, nonsense):
-    assert not check(exercise_id, nonsense).passed
+@pytest.mark.slow
+@each_exercise
+@pytest.mark.parametrize("kind", NONSENSE)
+def test_nonsense_is_the_answers_fault(exercise_id, kind):
+    verdict = check(exercise_id, NONSENSE[kind])
+    assert verdict.status in ("wrong", "raised"), verdict
 
 
-def test_ids_are_unique():
-    for kind in ("exercises", "questions"):
-        ids = [item.id for lesson in LESSONS.values() for item in getattr(lesson, kind)]
-        assert len(ids) == len(set(ids))
+def test_ids_are_unique_and_are_their_files_names():
+    assert len(LESSON_OF) == sum(len(lesson.exercise_ids) for lesson in LESSONS.values())
+    assert len(all_questions()) == sum(len(lesson.questions) for lesson in LESSONS.values())
+    assert [exercise.id for exercise in EXERCISES.values()] == list(EXERCISES)

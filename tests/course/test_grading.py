@@ -9,9 +9,9 @@ import psutil
 import pytest
 
 from harness.course import EXERCISES
-from harness.course.marking import mark_all
-from harness.course.notebooks import open_notebook, recognise
-from harness.course.workspace import prepare
+from harness.course.marks.marking import mark_all
+from harness.course.marks.notebooks import open_notebook, recognise
+from harness.course.publish.workspace import prepare
 from tests.course.hand_ins import LESSON, bare, notebook_with, save, solution_of
 from tests.logs import harness
 

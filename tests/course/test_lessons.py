@@ -7,11 +7,12 @@ import re
 import nbformat
 import pytest
 
-from harness.course import build, quiz
-from harness.course.exercises import LESSONS
+from harness.course import quiz
 from harness.course.files import NOTEBOOKS
-from harness.course.kernels import execute
-from harness.course.sources import CHECK_CALL, QUIZ_CALL, read_source
+from harness.course.marks.kernels import execute
+from harness.course.publish import build
+from harness.course.publish.sources import CHECK_CALL, QUIZ_CALL, read_source
+from harness.course.syllabus import LESSONS
 
 pytestmark = pytest.mark.parametrize("name", LESSONS)
 

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from harness.course.workspace import prepare
+from harness.course.publish.workspace import prepare
 from tests.course.hand_ins import LESSON, bare, notebook_with, save, solution_of
 
 IMPORT = "from harness.course import check, quiz"

@@ -1,8 +1,8 @@
 import pytest
 
-from harness.course.exercises import LESSONS
 from harness.course.files import NOTEBOOKS
-from harness.course.workspace import prepare
+from harness.course.publish.workspace import prepare
+from harness.course.syllabus import LESSONS
 from tests.course.hand_ins import LESSON, notebook_with, save
 
 

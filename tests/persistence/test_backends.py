@@ -13,7 +13,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.course.files import DATA, recorded
-from harness.course.labs.backend_contract import CLAUSES, HEADER, stored, two_turns
 from harness.persistence import (
     CorruptLogError,
     JsonlBackend,
@@ -26,6 +25,7 @@ from harness.persistence import (
 )
 from harness.persistence.format.packing import pack, parse_row, unpack
 from harness.session import Event, Header, InvalidEventError
+from harness_lessons.persistence.contract import CLAUSES, HEADER, stored, two_turns
 
 OPENERS = {
     "zstd": JsonlBackend,

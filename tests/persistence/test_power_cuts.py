@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from harness import disk
-from harness.course.labs.backend_contract import HEADER, two_turns
 from harness.persistence import JsonlBackend, LogError, read_log, repair_log
 from harness.persistence.format import frames
+from harness_lessons.persistence.contract import HEADER, two_turns
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot sync a folder")
 EVENTS = two_turns()

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.course import generate as g
 from harness.course.files import sample_root
 from harness.persistence import Coordinator, JsonlBackend, SessionNotFoundError
 from harness.projections import Corpus, SearchIndex
 from harness.session import Header, Session, SessionStore, user_message
 from harness.visible import HIDDEN
 from harness.words import query_terms
+from tests import moves as g
 from tests.projections.support import says, store_log, talk
 
 

@@ -2,7 +2,7 @@ import tempfile
 
 import pytest
 
-from harness.course.labs import leaky
+from harness_lessons.sandbox_qa import leaky
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import sys
 import pytest
 
 from harness.agent.bundle import build_bundle, current_sources
-from harness.course.labs import leaky
 from harness.sandbox import qa, run_qa
 from harness.sandbox.scans import scan
+from harness_lessons.sandbox_qa import leaky
 from tests.sandbox.support import checks
 
 

@@ -1,1 +1,0 @@
-"""What the lessons break and measure: faulty twins, damaged logs, experiments. One or two modules a lesson."""

@@ -1,0 +1,1 @@
+"""Marking saved notebooks, for one learner or for a class."""

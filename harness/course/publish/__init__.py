@@ -1,0 +1,1 @@
+"""From the sources of the lessons to what people open: notebooks, a course folder and the book."""

@@ -1,0 +1,111 @@
+"""One jupytext file a lesson, and the two editions that come from it. docs/authoring.md has the markers."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import jupytext
+import nbformat
+from nbformat import NotebookNode
+
+from harness.course.syllabus import LESSON_OF, LESSONS
+
+BEGIN, END, STARTER = "# BEGIN SOLUTION", "# END SOLUTION", "# STARTER:"
+CHECK_CALL = re.compile(r"""\bcheck\(\s*["'](\w+)["']""")
+QUIZ_CALL = re.compile(r'\bquiz\("(\w+)", "(\w)"\)')
+CHECK_IMPORT = "from harness.course import check, hint\n\n"  # So that a check runs in a fresh kernel too.
+NOTEBOOK_FORMAT = 1  # of what we put in a notebook's metadata
+
+
+@dataclass(frozen=True)
+class Answer:
+    starter: str
+    solution: str
+    explanation: str
+    cell: int  # its place in the learner edition
+
+
+@dataclass(frozen=True)
+class LessonSource:
+    learner: NotebookNode
+    solved: NotebookNode
+    answers: dict[str, Answer]
+
+
+def answer_to(exercise_id: str) -> Answer:
+    return read_source(LESSON_OF[exercise_id].name).answers[exercise_id]
+
+
+def read_source(name: str) -> LessonSource:
+    cells = jupytext.reads((LESSONS[name].folder / "lesson.py").read_text(encoding="utf-8"), fmt="py:percent").cells
+    learner: list[NotebookNode] = []
+    solved: list[NotebookNode] = []
+    answers = {}
+    for index, cell in enumerate(cells):
+        starter = solution = cell.source
+        if cell.cell_type == "code":
+            starter, solution = split_markers(cell.source, f"{name}, cell {index + 1}")
+            if starter != solution:
+                exercise_id, explanation = _what_follows(cells[index + 1 : index + 3], f"{name}, cell {index + 1}")
+                answers[exercise_id] = Answer(starter, solution, explanation, len(learner))
+            elif CHECK_CALL.match(cell.source):
+                starter = solution = CHECK_IMPORT + cell.source
+            starter = QUIZ_CALL.sub(r'quiz("\1", "?")', starter)
+        solved.append(_cell(cell, solution, index))
+        if "solution" not in cell.metadata.get("tags", ()):
+            learner.append(_cell(cell, starter, index))
+    edition = hashlib.sha256("\0".join(cell.source for cell in learner).encode()).hexdigest()[:12]
+    return LessonSource(_notebook(learner, name, edition), _notebook(solved, name, edition), answers)
+
+
+def split_markers(source: str, where: str) -> tuple[str, str]:
+    """A cell's text with its solutions taken out, and with them left in."""
+    starter: list[str] = []
+    solution: list[str] = []
+    stub: list[str] | None = None  # not None while inside a solution
+    for line in source.split("\n"):
+        text = line.strip()
+        indent = line[: len(line) - len(line.lstrip())]
+        if text in (BEGIN, END) and (text == BEGIN) != (stub is None):
+            raise ValueError(f"{where}: {BEGIN} and {END} must come in pairs, and cannot nest")
+        if text == BEGIN:
+            stub = []
+        elif text == END:
+            starter += stub or [f"{indent}raise NotImplementedError  # Put your code in place of this line."]
+            stub = None
+        elif stub is None:
+            starter.append(line)
+            solution.append(line)
+        elif text.startswith(STARTER):
+            stub.append((indent + text.removeprefix(STARTER)[1:]).rstrip())
+        else:
+            solution.append(line)
+    if stub is not None:
+        raise ValueError(f"{where}: add the missing {END}")
+    return "\n".join(starter), "\n".join(solution)
+
+
+def _what_follows(cells: list[NotebookNode], where: str) -> tuple[str, str]:
+    explained = len(cells) == 2 and "solution" in cells[1].metadata.get("tags", ())
+    if explained and (call := CHECK_CALL.search(cells[0].source)):
+        return call[1], cells[1].source
+    raise ValueError(f'{where}: follow an answer with its check, then a Markdown cell tagged "solution"')
+
+
+def _cell(original: NotebookNode, source: str, index: int) -> NotebookNode:
+    make: Callable[..., NotebookNode] = (
+        nbformat.v4.new_code_cell if original.cell_type == "code" else nbformat.v4.new_markdown_cell
+    )
+    tags = original.metadata.get("tags")
+    return make(source, id=f"cell-{index}", metadata={"tags": list(tags)} if tags else {})
+
+
+def _notebook(cells: list[NotebookNode], name: str, edition: str) -> NotebookNode:
+    metadata = {
+        "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
+        "language_info": {"name": "python", "pygments_lexer": "ipython3"},
+        "harness": {"format": NOTEBOOK_FORMAT, "lesson": name, "edition": edition},
+    }
+    notebook: NotebookNode = nbformat.v4.new_notebook(cells=cells, metadata=metadata)
+    return notebook

@@ -1,0 +1,1 @@
+"""Showing things in a notebook: cards, tables, source and figures."""

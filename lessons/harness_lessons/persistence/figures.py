@@ -1,0 +1,81 @@
+"""Figures of lesson 1."""
+
+import math
+from collections.abc import Mapping
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from harness.course.show.pictures import BAD, FAMILIES, GOOD, GREY, INK, PALE, canvas, colour, family, picture
+from harness_lessons.persistence.lab import Trace
+
+
+@picture
+def batching(trace: Trace) -> tuple[Figure, str]:
+    """Events, the time that each batch waited, and its write, on one clock."""
+    origin = trace.events[0][0]
+    announced = {event.seq: 1000 * (moment - origin) for moment, event in trace.events}
+    figure = canvas(3.3)
+    axes = figure.subplots()
+    height, previous = 0, -math.inf
+    for _, event in trace.events:  # Events that come in a burst are stacked.
+        height = height + 1 if announced[event.seq] - previous < 8 else 0
+        previous = announced[event.seq]
+        axes.plot(previous, 0.3 - 0.2 * height, "o", color=colour(event.type), markersize=5, clip_on=False)
+    for start, end, seqs in trace.writes:
+        opened, began = announced[seqs[0]], 1000 * (start - origin)
+        axes.barh(1, began - opened, left=opened, height=0.56, color=PALE, edgecolor=GREY)
+        if began - opened > 60:
+            axes.text((opened + began) / 2, 1, f"{len(seqs)} events", ha="center", va="center", fontsize=9)
+        axes.barh(2, 1000 * (end - start), left=began, height=0.56, color=INK, edgecolor=INK, linewidth=1.5)
+    axes.set_yticks([0.3, 1, 2], ["event queued", "window open", "write and fsync"])
+    title = f"{len(trace.events)} events, {len(trace.writes)} writes"
+    axes.set(ylim=(2.5, -1.2), xlim=(-15, None), xlabel="milliseconds since the first event", title=title)
+    present = {family(event.type) for _, event in trace.events}
+    handles = [Patch(color=shade, label=name) for name, shade in FAMILIES.items() if name in present]
+    figure.legend(handles=handles, loc="outside lower center", ncols=len(handles))
+    batches = ", ".join(str(len(seqs)) for _, _, seqs in trace.writes)
+    return figure, f"Events are queued one by one and written when each window closes: {title}, of {batches} events."
+
+
+@picture
+def sizes(by_form: Mapping[str, int]) -> tuple[Figure, str]:
+    """The size of one log in several forms, against the first."""
+    figure = canvas(1.1 + 0.4 * len(by_form))
+    axes = figure.subplots()
+    full = next(iter(by_form.values()))
+    bars = axes.barh(list(by_form), list(by_form.values()), color=GREY, height=0.6)
+    axes.bar_label(bars, [f"{size:,} bytes ({size / full:.0%})" for size in by_form.values()], padding=4)
+    axes.invert_yaxis()
+    axes.margins(x=0.25)
+    axes.set(xlabel="bytes on disk", title=f"The same events, stored {len(by_form)} ways")
+    listed = ", ".join(f"{form} {math.ceil(10 * size / full) / 10:.0%}" for form, size in by_form.items())
+    return figure, f"A bar chart of one log's size on disk, rounded up to a tenth of the largest: {listed}."
+
+
+@picture
+def cuts(by_kind: Mapping[str, pd.DataFrame]) -> tuple[Figure, str]:
+    """For each kind of file, how many events are read when it is cut at each byte."""
+    figure = canvas(3.6)
+    panels = figure.subplots(1, len(by_kind), sharey=True, squeeze=False)[0]
+    said = []
+    for axes, (kind, table) in zip(panels, by_kind.items(), strict=True):
+        refused, read = table[table.outcome == "refused"], table[table.outcome != "refused"]
+        clean = read[read.outcome == "clean"]
+        axes.axvspan(0, refused["bytes kept"].max(), color=BAD, alpha=0.35, linewidth=0)
+        axes.step(read["bytes kept"], read["events read"], where="post", color=GREY)
+        axes.plot(clean["bytes kept"], clean["events read"], "o", color=GOOD, markersize=4)
+        axes.set(title=f"{kind}: {len(table):,} cuts", xlabel="bytes kept", xlim=(0, len(table) * 1.02))
+        axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+        said.append(f"{kind} in {read['events read'].nunique() - 1} steps to {read['events read'].max()} events")
+    panels[0].set_ylabel("events read")
+    handles = [
+        Patch(color=BAD, alpha=0.35, label="refused: no whole header"),
+        Line2D([], [], color=GREY, label="read, with a torn tail reported"),
+        Line2D([], [], color=GOOD, marker="o", linestyle="", label="read, nothing torn"),
+    ]
+    figure.legend(handles=handles, loc="outside lower center", ncols=3)
+    return figure, f"Events read against bytes kept. After the header each is a rising staircase: {'; '.join(said)}."

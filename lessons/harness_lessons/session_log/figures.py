@@ -1,0 +1,74 @@
+"""Figures of lesson 0."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from harness.course.show.events import gist
+from harness.course.show.pictures import FAMILIES, GREY, INK, canvas, colour, family, picture
+from harness.course.show.timeline import timeline
+from harness.persistence.format.lines import encode_line
+from harness.session import Event, Surface
+from harness.session.surface import message_of
+from harness.visible import shorten
+
+__all__ = ["log_beside_messages", "shares", "timeline"]
+
+
+@picture
+def shares(events: Sequence[Event]) -> tuple[Figure, str]:
+    """Each family's share of the events, beside its share of the bytes at one event a line."""
+    counts, sizes = Counter[str](), Counter[str]()
+    for event in events:
+        counts[family(event.type)] += 1
+        sizes[family(event.type)] += len(encode_line(event.to_json()))
+    names = [name for name in FAMILIES if counts[name]]
+    figure = canvas(1.1 + 0.3 * len(names))
+    panels = figure.subplots(1, 2, sharex=True, sharey=True)
+    said = []
+    for axes, totals, unit in zip(panels, (counts, sizes), ("events", "bytes"), strict=True):
+        parts = [totals[name] / totals.total() for name in names]
+        bars = axes.barh(names, parts, color=[FAMILIES[name] for name in names])
+        axes.bar_label(bars, [f"{part:.0%}" for part in parts], padding=3)
+        axes.set(title=f"Share of {totals.total():,} {unit}", xlabel=f"share of {unit}")
+        axes.margins(x=0.12)
+        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        listed = ", ".join(f"{name} {part:.0%}" for name, part in zip(names, parts, strict=True))
+        said.append(f"Share of {unit}: {listed}.")
+    panels[0].invert_yaxis()
+    return figure, "Two bar charts. " + " ".join(said)
+
+
+@picture
+def log_beside_messages(events: Sequence[Event]) -> tuple[Figure, str]:
+    """The log on the left, the request on the right, and a line from each message to its event."""
+    surface = Surface(events)
+    shown = [event for event in events if event.surface_op is not None]
+    row = {event.seq: position for position, event in enumerate(shown)}
+    figure = canvas(0.9 + 0.235 * len(shown))
+    axes = figure.subplots()
+    for event in shown:
+        hidden = event.seq in surface.shadowed
+        axes.plot(0.045, row[event.seq], "s", color=colour(event.type), markerfacecolor="white" if hidden else None)
+        style = {"va": "center", "fontsize": 9, "color": "#666666" if hidden else INK}
+        axes.text(0.03, row[event.seq], str(event.seq), style, ha="right")
+        axes.text(0.06, row[event.seq], shorten(gist(event), 38), style)
+    top = len(shown) - len(surface.current)
+    for position, seq in enumerate(surface.current, top):
+        event = shown[row[seq]]
+        axes.plot([0.42, 0.54], [row[seq], position], color=colour(event.type), linewidth=1.2)
+        axes.plot(0.55, position, "s", color=colour(event.type))
+        axes.text(0.565, position, f"{message_of(event)['role']}: {shorten(gist(event), 40)}", va="center", fontsize=9)
+    axes.text(0, -1.3, f"The log's {len(shown)} surface events, by seq", weight="bold", fontsize=11)
+    axes.text(0.54, top - 1.3, f"The {len(surface.current)} messages that the model sees", weight="bold", fontsize=11)
+    if surface.shadowed and top > 2:
+        gone = [row[seq] for seq in surface.shadowed]
+        axes.vlines(0.43, min(gone) - 0.3, max(gone) + 0.3, color=GREY)
+        note = f"{len(gone)} shadowed (hollow squares):\nstill in the log, no longer sent"
+        axes.text(0.445, (min(gone) + max(gone)) / 2, note, va="center", color="#555555")
+    axes.set(xlim=(-0.01, 1), ylim=(len(shown) - 0.3, -2.2))
+    axes.set_axis_off()
+    alt = f"Of {len(shown)} surface events, {len(surface.shadowed)} are shadowed."
+    return figure, f"{alt} The model sees seqs {', '.join(map(str, surface.current))}, in that order."
