@@ -7,7 +7,7 @@ from typing import Any
 
 from harness import state
 from harness.persistence import Log, LogError, read_log
-from harness.persistence.layout import ANY_FORMAT, newest_logs
+from harness.persistence.format.layout import ANY_FORMAT, newest_logs
 from harness.session import Event, Surface, message_text
 from harness.session.events import Json
 

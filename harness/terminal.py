@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from harness.persistence import Repair
-from harness.persistence.layout import ANY_FORMAT
+from harness.persistence.format.layout import ANY_FORMAT
 from harness.session.events import Json
 from harness.visible import shorten, visible
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness.i18n import _
 from harness.persistence import Log, read_log
-from harness.persistence.layout import log_path
+from harness.persistence.format.layout import log_path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 IS_CHECKOUT = not (_PACKAGE / "_bundled").is_dir()

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.persistence.errors import SessionExistsError, SessionNotFoundError, StaleWriterError
+from harness.persistence.errors import SessionExistsError, SessionNotFoundError, StaleWriterError, UnknownEventError
 from harness.persistence.format.header import assert_version
 from harness.persistence.reader import Log
-from harness.session import Event, Header, InvalidEventError, Surface
+from harness.session import EVENT_TYPES, Event, Header, InvalidEventError, Surface
 from harness.session.rules import check_event
 
 # `Backend.list` hides the built-in name inside the class.
@@ -87,7 +87,7 @@ class Backend(ABC):
     def read_from(self, session_id: str, from_seq: int) -> Log:
         """The stored events from `from_seq` on. This repairs nothing."""
         check_from_seq(from_seq)
-        log = self.read(session_id)
+        log = self._read_known(session_id)
         return Log(log.header, log.events[from_seq:])
 
     # The rules.
@@ -122,15 +122,24 @@ class Backend(ABC):
 
     def load(self, session_id: str) -> Log:
         """Open a session in order to carry it on. What a crash left is mended, on the medium too."""
-        log = self.read(session_id)
+        log = self._read_known(session_id)
         if log.torn_tail or log.closers:
             with self.lock(session_id):
-                log = self.read(session_id)  # Again: until now, another writer could move it on.
+                log = self._read_known(session_id)  # Again: until now, another writer could move it on.
                 self.tidy(session_id)
                 if closers := log.closers:
                     self.write(log.header, closers)
                 log = Log(log.header, log.events + closers, log.torn_tail)
         self._opened.add(session_id)
+        return log
+
+    def _read_known(self, session_id: str) -> Log:
+        """Read, and refuse what this program might misunderstand: another format, or an unknown event."""
+        log, known = self.read(session_id), EVENT_TYPES | self.event_types
+        assert_version(log.header.version)
+        for event in log.events:
+            if event.type not in known and not event.ignorable:
+                raise UnknownEventError(f"seq {event.seq}: the type {event.type!r} is unknown here and not ignorable")
         return log
 
     def _take_cursor(self, session_id: str) -> tuple[_Cursor, Events, bool]:
@@ -143,7 +152,7 @@ class Backend(ABC):
                 return _Cursor(self._unwritten[session_id], None, 0, Surface()), [], False
             del self._unwritten[session_id]
             raise StaleWriterError(f"another writer created session {session_id!r} first. Nothing was written")
-        log = self.read(session_id)
+        log = self._read_known(session_id)
         closers = [] if session_id in self._opened else log.closers
         return _Cursor(log.header, revision, len(log.events), Surface(log.events)), closers, True
 

@@ -9,17 +9,16 @@ from pathlib import Path
 import zstandard
 
 from harness import disk
-from harness.persistence import layout
 from harness.persistence.backend import Backend, Snapshot, Snapshots, not_found
 from harness.persistence.errors import CorruptLogError, LogError, PersistenceError, naming
-from harness.persistence.format import frames
+from harness.persistence.format import frames, layout
 from harness.persistence.format.as_saved import to_utf8
 from harness.persistence.format.contents import LINE
 from harness.persistence.format.header import header_from
 from harness.persistence.format.lines import decode_line
+from harness.persistence.format.writer import append_events, create_file
 from harness.persistence.reader import Log, read_file
 from harness.persistence.repair import tidy_file
-from harness.persistence.writer import append_events, create_file
 from harness.session import Event, Header
 
 HEADER_BYTES = 65536  # How far into a file a listing looks for its header.

@@ -8,9 +8,9 @@ from pathlib import Path
 from harness import disk
 from harness.persistence.format import frames
 from harness.persistence.format.contents import LINE, Contents
-from harness.persistence.layout import LOG_NAMES
+from harness.persistence.format.layout import LOG_NAMES
+from harness.persistence.format.writer import append_events
 from harness.persistence.reader import Log, read_file
-from harness.persistence.writer import append_events
 from harness.session import Event
 
 

@@ -15,9 +15,9 @@ from harness.persistence.backend import Backend, Snapshot, Snapshots, check_from
 from harness.persistence.errors import CorruptLogError, LogError, NewerFormatError, OlderFormatError, naming
 from harness.persistence.format.assemble import assemble
 from harness.persistence.format.header import header_from, parse_header
+from harness.persistence.format.layout import escape
 from harness.persistence.format.lines import decode_line, encode_line
 from harness.persistence.format.scan import parse_record
-from harness.persistence.layout import escape
 from harness.persistence.reader import Log
 from harness.session import Event, Header
 

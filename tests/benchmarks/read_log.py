@@ -21,7 +21,7 @@ import zstandard
 
 from harness.agent import Agent, Call, Reply, ScriptedModel
 from harness.persistence import JsonlBackend, read_log
-from harness.persistence.writer import encode_batch, encode_header
+from harness.persistence.format.writer import encode_batch, encode_header
 from harness.session import Event, Header, Session
 
 WORDS = ["the", "log", "is", "folded", "into", "state", "before", "each", "request", "日志", "恢复"]

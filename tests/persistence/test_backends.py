@@ -14,15 +14,19 @@ from hypothesis import strategies as st
 
 from harness.course.files import DATA, recorded
 from harness.persistence import (
+    Backend,
     CorruptLogError,
     JsonlBackend,
+    Log,
     NewerFormatError,
     OlderFormatError,
     PersistenceError,
+    Snapshot,
     SqliteBackend,
     StaleWriterError,
-    layout,
+    UnknownEventError,
 )
+from harness.persistence.format import layout
 from harness.persistence.format.packing import pack, parse_row, unpack
 from harness.session import Event, Header, InvalidEventError
 from harness_lessons.persistence.contract import CLAUSES, HEADER, stored, two_turns
@@ -53,6 +57,44 @@ def test_what_the_first_release_stored_still_opens(kind, tmp_path):
     assert log.events[2].data["content"][0]["text"] == "绿茶 \ud83d"
     backend.append("sample", [Event("plan/mode", 24, 0, {"active": True})])
     assert len(backend.load("sample").events) == 25
+
+
+class Trusting(Backend):
+    """A medium that hands back whatever it holds."""
+
+    def __init__(self, log, **options):
+        super().__init__(**options)
+        self.log = log
+
+    def locate(self, header):
+        return None
+
+    def read(self, session_id):
+        return self.log
+
+    def write(self, header, events):
+        self.log = Log(header, [*self.log.events, *events])
+
+    def list_snapshots(self):
+        return [Snapshot(self.log.header, str(len(self.log.events)))]
+
+
+@pytest.mark.parametrize(
+    ("version", "kind", "refusal"),
+    [(99, "turn/start", NewerFormatError), (-1, "turn/start", OlderFormatError), (0, "my/type", UnknownEventError)],
+)
+def test_the_base_class_refuses_for_any_medium(version, kind, refusal):
+    log = Log(Header(version=version, id="s", created_at=0), [Event(kind, 0, 0, {"turn": 1})])
+    backend, more = Trusting(log), [Event("plan/mode", 1, 0, {})]
+    for use in (lambda: backend.load("s"), lambda: backend.read_from("s", 1), lambda: backend.append("s", more)):
+        with pytest.raises(refusal):
+            use()
+    assert backend.log is log
+
+
+def test_the_base_class_takes_a_declared_or_ignorable_event():
+    log = Log(HEADER, [Event("my/type", 0, 0, {}), Event("their/type", 1, 0, {}, ignorable=True)])
+    assert Trusting(log, event_types=["my/type"]).load("s") == log
 
 
 def test_reading_creates_nothing(open_backend, tmp_path):
