@@ -1,209 +1,327 @@
 """The registry of failure cases. A gate causes one failure, and reports what the store did about it.
 
-Each gate returns its findings: for every claim, what it saw and what the contract demands. The first
-is the headline.
+It knows a store only by `append`, `read_all` and `repair`, and a store's files only as bytes. It returns its
+findings: for every claim, what it saw and what the contract demands. The first is the headline.
 """
 
+import itertools
 import os
+import random
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness import disk
-from harness.memory.errors import RemoteMemoryError
+from harness.i18n import N_
+from harness.memory import errors
 from harness.memory.recall import RecallEngine
 from harness.memory.records import MemorySource
-from harness.memory.resilience.trial import Trial, tell, wait_for_parent
-from harness.memory.store import RemoteMemoryStore
+from harness.memory.resilience import faults
+from harness.memory.resilience.trial import Job, Memory, Trial, tell, wait_for_parent
 
 Findings = dict[str, tuple[Any, Any]]  # claim -> (seen, demanded)
 Gate = Callable[..., Findings]  # It is given a Trial. Its docstring is its contract.
 
 CASES: dict[str, Gate] = {}
 THEN = datetime(2026, 1, 1, tzinfo=UTC)
-TEA = ("tea", "Prefers green tea, 绿茶", MemorySource("chat-7", captured_at=THEN))
+TEA = ("tea", "Prefers green tea, 绿茶", MemorySource("chat-7", "interview", "Drinks", THEN))
 BUDGET = ("budget", "The tea budget is 100 dollars", MemorySource("chat-8", captured_at=THEN))
-CORRUPT = "RemoteMemoryCorruptionError"
+CORRUPT, DUPLICATE = "RemoteMemoryCorruptionError", "RemoteMemoryDuplicateError"
+CONFLICT, FOREIGN = "RemoteMemoryConflictError", "RemoteMemoryScopeError"
+DIGITS, CHINESE = "0123456789", "红绿白黑花茶叶水杯壶"
+MOST_KILLS = 12
 
 
-def case(gate: Gate) -> Gate:
-    CASES[gate.__name__] = gate
-    return gate
+def case(contract: str) -> Callable[[Gate], Gate]:
+    def register(gate: Gate) -> Gate:
+        gate.__doc__ = contract
+        return CASES.setdefault(gate.__name__, gate)
+
+    return register
 
 
 def outcome(action: Callable[[], Any]) -> Any:
     """What a call returns, or the name of the memory error that it raises. Any other error is a surprise."""
     try:
         return action()
-    except RemoteMemoryError as error:
-        return type(error).__name__
+    except errors.RemoteMemoryError as error:
+        return next(kind.__name__ for kind in type(error).__mro__ if kind.__module__ == errors.__name__)
 
 
-def _ids(store: RemoteMemoryStore) -> Any:
-    return outcome(lambda: [record.memory_id for record in store.read_all()])
-
-
-def _append(store: RemoteMemoryStore, memory: tuple[str, str, MemorySource]) -> Any:
-    return outcome(lambda: store.append(*memory) and "stored")
-
-
-@case
+@case(N_("Of processes that write one memory at once, one stores it and the rest are told that it is a duplicate."))
 def concurrent_duplicate_write(trial: Trial, writers: int = 8) -> Findings:
-    """Of processes that write one memory at once, one stores it and the rest are told that it is a duplicate."""
     children = [trial.start(_race) for _ in range(writers)]
     processes = {child.hear() for child in children}  # Nobody starts until everybody is ready.
     for child in children:
         child.release()
     told = Counter(child.hear() for child in children)
+    own = {child.hear() for child in children}
+    stored = _ids(trial)
     return {
-        "winners": (told["stored"], 1),
-        "processes": (len(processes), writers),
-        "duplicates": (told["RemoteMemoryDuplicateError"], writers - 1),
-        "stored": (_ids(trial.open()), ["tea"]),
+        N_("winners"): (told["stored"], 1),
+        N_("processes"): (len(processes), writers),
+        N_("duplicates"): (told[DUPLICATE], writers - 1),
+        N_("stored"): (stored if isinstance(stored, str) else [name for name in stored if name not in own], ["tea"]),
+        N_("other memories kept"): (sum(name in own for name in stored), writers),
     }
 
 
-def _race(store: RemoteMemoryStore) -> None:
-    tell(os.getpid())
+def _race(store: Any) -> None:
+    """Append the memory that everybody has, and then one of our own."""
+    own = f"note-{os.getpid()}"
+    tell(own)
     wait_for_parent()
-    tell(_append(store, TEA))
+    with faults.slow_writes():
+        tell(outcome(partial(_append_to, store, TEA)))
+    with faults.slow_writes():
+        outcome(partial(_append_to, store, (own, *BUDGET[1:])))
+    tell(own)
 
 
-@case
+@case(N_("Other content or another source under a stored id is refused as a conflict, and the original stays."))
 def id_collision(trial: Trial) -> Findings:
-    """Other content or another source under a stored id is refused as a conflict, and the original stays."""
-    trial.open().append(*TEA)
-    before, conflict = trial.path.read_bytes(), "RemoteMemoryConflictError"
+    _append(trial, TEA)
+    before = _read(trial)
     return {
-        "other content": (_append(trial.open(), ("tea", "Prefers coffee", TEA[2])), conflict),
-        "file unchanged": (trial.path.read_bytes() == before, True),
-        "other source": (_append(trial.open(), ("tea", TEA[1], MemorySource("chat-9"))), conflict),
-        "file still unchanged": (trial.path.read_bytes() == before, True),
+        N_("other content"): (_append(trial, ("tea", "Prefers coffee", TEA[2])), CONFLICT),
+        N_("original kept"): (_read(trial) == before, True),
+        N_("other source"): (_append(trial, ("tea", TEA[1], MemorySource("chat-9"))), CONFLICT),
+        N_("original still kept"): (_read(trial) == before, True),
+        N_("stored"): (_ids(trial), ["tea"]),
     }
 
 
-@case
+@case(N_("Another user can neither read, recall nor append, their repair changes nothing, and no error tells on you."))
 def scope_isolation(trial: Trial) -> Findings:
-    """Another user can neither read, recall, append nor repair, and the error tells them nothing."""
-    owned = trial.open("alice").append(*TEA)
-    before, bob = trial.path.read_bytes(), trial.open("bob")
-    attempts: dict[str, Callable[[], object]] = {
-        "read": bob.read_all,
-        "recall": lambda: RecallEngine(bob).recall("tea"),
-        "append": lambda: bob.append(*BUDGET),
-        "repair": bob.repair,
-    }
-    findings: Findings = {}
-    said = ""
-    for name, attempt in attempts.items():
+    secret = ("alibi-41", "Hides the spare key in the shed", MemorySource("chat-77"))
+    _append(trial, secret)
+    before, said = _read(trial), []
+
+    def as_bob(job: Job) -> str:
         try:
-            attempt()
-            findings[name] = ("allowed", "RemoteMemoryScopeError")
-        except RemoteMemoryError as error:
-            findings[name] = (type(error).__name__, "RemoteMemoryScopeError")
-            said += str(error)
-    secrets = ("alice", owned.user_scope, owned.memory_id, owned.content, owned.source.source_id)
-    leaked = [secret for secret in secrets if secret in said.replace(str(trial.folder), "")]
-    return {**findings, "leaked": (leaked, []), "file unchanged": (trial.path.read_bytes() == before, True)}
+            trial.use(job, "bob")
+        except errors.RemoteMemoryError as error:
+            said.append(str(error).replace(str(trial.folder), ""))
+            return FOREIGN if isinstance(error, errors.RemoteMemoryScopeError) else type(error).__name__
+        return "allowed"
+
+    findings: Findings = {
+        N_("read"): (as_bob(lambda store: list(store.read_all())), FOREIGN),
+        N_("recall"): (as_bob(lambda store: RecallEngine(store).recall("key")), FOREIGN),
+        N_("append"): (as_bob(lambda store: store.append(*BUDGET)), FOREIGN),
+    }
+    as_bob(_mend)
+    leaked = [text for text in ("alice", *secret[:2], secret[2].source_id) if text in "".join(said)]
+    return findings | {
+        N_("leaked"): (leaked, []),
+        N_("original kept"): (_read(trial) == before, True),
+        N_("stored"): (_ids(trial), [secret[0]]),
+    }
 
 
-@case
+@case(N_("A file that is cut short is a corruption error. Nothing is skipped, and no append makes the damage worse."))
 def corrupt_store(trial: Trial) -> Findings:
-    """A torn record is a corruption error that names its line. It is not skipped, and nothing is written behind it."""
-    store = trial.open()
-    store.append(*BUDGET)
-    store.append(*TEA)
-    data = trial.path.read_bytes()
-    torn = data[: data.index("茶".encode()) + 1]  # in the middle of a character
-    trial.path.write_bytes(torn)
-    line = None
-    try:
-        trial.open().read_all()
-    except RemoteMemoryError as error:
-        line = getattr(error, "line", None)
-    return {
-        "read": (_ids(trial.open()), CORRUPT),
-        "line": (line, 2),
-        "append": (_append(store, TEA), CORRUPT),
-        "file unchanged": (trial.path.read_bytes() == torn, True),
+    short, full = trial.holding([BUDGET], [BUDGET, ("long", _noise(CHINESE, 8000), TEA[2])])
+    cuts = list(faults.cuts(short.files(), full.files()))
+    return _worst((_after_cut(full, *cut) for cut in cuts), full, ["budget", "long"])
+
+
+def _after_cut(sound: Trial, name: Path, length: int) -> Findings:
+    whole, cut = _read(sound.copy()), sound.copy()
+    os.truncate(cut.folder / name, length)
+    repaired, written = cut.copy(), cut.copy()
+    mended = _ids_after_repair(repaired)
+    acknowledged = ["tea"] if _append(written, TEA) == "stored" else []
+    findings: Findings = {
+        N_("read"): _refused_or_whole(_read(cut), whole),
+        N_("read after an append"): _refused_or_whole(_read(written, without="tea"), whole),
     }
+    if not isinstance(mended, str):  # Repair can mend this damage, so it must be able to after an append too.
+        findings[N_("repair keeps the first memory")] = ("budget" in mended, True)
+        findings[N_("repair after an append")] = (_ids_after_repair(written), mended + acknowledged)
+    return findings
 
 
-@case
+@case(N_("A new process recalls the same ranks, ids, provenance and scores, and recall changes no stored memory."))
 def restart_recall(trial: Trial) -> Findings:
-    """A new process recalls the same ranks, ids, provenance and scores, and recall writes nothing."""
-    store = trial.open()
-    store.append(*TEA)
-    store.append(*BUDGET)
-    before = _files(trial.folder)
-    first = _recall(store)
-    process, again = trial.start(_recall_afresh).hear()
+    writer, first = _run_to_the_end(trial, partial(_recall, [TEA, BUDGET]))
+    before = trial.files()
+    needed = [name for name in before if _is_needed(trial, name)]  # Locks and caches may change as they like.
+    reader, again = _run_to_the_end(trial, partial(_recall, []))
+    after = trial.files()
     return {
-        "same hits": (again == first, True),
-        "new process": (process != os.getpid(), True),
-        "hits": ([hit[:3] for hit in again], [[1, "tea", "chat-7"], [2, "budget", "chat-8"]]),
-        "folder unchanged": (_files(trial.folder) == before, True),
+        N_("same hits"): (again == first, True),
+        N_("new process"): (reader != writer, True),
+        N_("hits"): ([[rank, memory[0]] for rank, memory, _score in again], [[1, "tea"], [2, "budget"]]),
+        N_("content and provenance kept"): ([hit[1] for hit in again] == [_plain(*TEA), _plain(*BUDGET)], True),
+        N_("files changed"): ([name.as_posix() for name in needed if after.get(name) != before[name]], []),
     }
 
 
-def _recall(store: RemoteMemoryStore) -> list[list[Any]]:
+def _recall(memories: list[Memory], store: Any) -> None:
+    for memory in memories:
+        store.append(*memory)
     hits = RecallEngine(store, clock=lambda: THEN).recall("green tea")
-    return [[hit.rank, hit.memory_id, hit.source.source_id, str(hit.source.captured_at), hit.score] for hit in hits]
+    tell((os.getpid(), [(hit.rank, _plain(hit.memory_id, hit.content, hit.source), hit.score) for hit in hits]))
 
 
-def _recall_afresh(store: RemoteMemoryStore) -> None:
-    tell((os.getpid(), _recall(store)))
+def _run_to_the_end(trial: Trial, job: Job) -> Any:
+    child = trial.start(job)
+    told = child.hear()
+    child.finish()
+    return told
 
 
-def _files(folder: Path) -> dict[Path, tuple[bytes, int]]:
-    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*") if path.is_file()}
+def _is_needed(trial: Trial, name: Path) -> bool:
+    lacking = trial.copy()
+    (lacking.folder / name).unlink()
+    try:
+        return bool(_read(lacking) != _read(trial.copy()))
+    except Exception:  # However the store takes the loss, it did need the file.
+        return True
 
 
-@case
+@case(N_("One flipped bit in a memory's content or source is a corruption error, and never another memory."))
 def bit_flip(trial: Trial) -> Findings:
-    """One flipped bit that leaves valid JSON is a corruption error, for a store that was already open too."""
-    store = trial.open()
-    store.append(*BUDGET)
-    flipped = trial.path.read_bytes().replace(b"100 dollars", b"900 dollars")  # "1" is 0x31 and "9" is 0x39.
-    trial.path.write_bytes(flipped)
-    return {
-        "new store": (_ids(trial.open()), CORRUPT),
-        "append": (_append(store, TEA), CORRUPT),
-        "open store": (_ids(store), CORRUPT),
-        "repair": (outcome(lambda: store.repair() and "cut"), CORRUPT),
-        "file unchanged": (trial.path.read_bytes() == flipped, True),
+    def memories(content_seed: int, title_seed: int) -> list[Memory]:
+        source = MemorySource("chat-9", title=_noise(DIGITS, 900, title_seed), captured_at=THEN)
+        return [BUDGET, ("long", _noise(DIGITS, 900, content_seed), source)]
+
+    sound, *others = trial.holding(memories(1, 2), memories(3, 2), memories(1, 4))
+    places = [place for other in others for place in faults.places_of_value(sound.files(), other.files())]
+    return _worst((_after_flip(sound, *place) for place in places), sound, ["budget", "long"])
+
+
+def _after_flip(sound: Trial, name: Path, offset: int) -> Findings:
+    whole, flipped = _read(sound.copy()), sound.copy()
+
+    def flip_while_open(store: Any) -> Any:
+        _read_from(store)
+        faults.flip_bit(flipped.folder / name, offset)
+        return _read_from(store)
+
+    while_open = outcome(lambda: flipped.use(flip_while_open))
+    findings: Findings = {
+        N_("new store"): _refused_or_whole(_read(flipped), whole),
+        N_("open store"): _refused_or_whole(while_open, whole),
     }
+    _append(flipped, TEA)  # A store that rewrites its file must not seal the damage in.
+    findings[N_("read after an append")] = _refused_or_whole(_read(flipped, without="tea"), whole)
+    outcome(lambda: flipped.use(_mend))  # The memory was acknowledged, so it is not repair's to drop.
+    return findings | {N_("read after repair"): _refused_or_whole(_read(flipped, without="tea"), whole)}
 
 
-@case
+@case(N_("A writer killed in mid-append frees the lock. Repair keeps any torn bytes and every acknowledged memory."))
 def killed_writer(trial: Trial) -> Findings:
-    """A writer killed in mid-append frees the lock. Repair keeps the torn bytes and every acknowledged memory."""
-    writer = trial.start(_stop_half_way)
-    half = writer.hear()
-    writer.kill()
-    store = trial.open()
-    before, kept = _ids(store), store.repair()
-    after = _ids(store)
+    (sound,) = trial.holding([TEA])
+    return _worst(_kills(sound), sound, ["tea"])
+
+
+def _kills(sound: Trial) -> Iterable[Findings]:
+    """Kill one writer after the first change that it makes to the folder, another after the second, and so on."""
+    for changes in (*range(1, MOST_KILLS), None):
+        wreck = sound.copy()
+        writer = wreck.start(partial(_append_until, changes, wreck.folder))
+        returned, grown, old_size = writer.hear()
+        writer.kill()
+        # A kill can also land inside one write. That leaves part of it, where it only added to the end of a file.
+        if grown and (data := wreck.files()[grown]).startswith(sound.files().get(grown, b"")):
+            torn, half = wreck.copy(), (old_size + len(data)) // 2
+            os.truncate(torn.folder / grown, half)
+            yield _after_kill(torn, data[old_size:half], acknowledged=False)
+        yield _after_kill(wreck, b"", acknowledged=returned)
+        if returned:
+            return
+
+
+def _append_until(changes: int | None, folder: Path, store: Any) -> None:
+    """Stand still after so many changes, or else once `append` has returned, and wait to be killed."""
+    count = itertools.count(1)
+
+    def changed(grown: Path | None, old_size: int) -> None:
+        if next(count) == changes:
+            tell((False, grown, old_size))
+            wait_for_parent()
+
+    with faults.watching_folder(folder, changed):
+        store.append(*BUDGET)
+    tell((True, None, 0))
+    wait_for_parent()
+
+
+def _after_kill(wreck: Trial, torn: bytes, *, acknowledged: bool) -> Findings:
+    before, after = _ids(wreck), _ids_after_repair(wreck)
+    due = ["tea", "budget"] if acknowledged or after == ["tea", "budget"] else ["tea"]
+    kept = before != CORRUPT or any(torn.strip() in data for data in wreck.files().values())
     return {
-        "after repair": (after, ["tea"]),
-        "before repair": (before, CORRUPT),
-        "torn bytes kept": (kept is not None and kept.read_bytes() == half, True),
-        "retry": (_append(store, BUDGET), "stored"),
-        "stored": (_ids(trial.open()), ["tea", "budget"]),
+        N_("after repair"): (after, due),
+        N_("before repair"): (before, CORRUPT if before == CORRUPT else due),
+        N_("torn bytes kept"): (kept, True),
+        N_("retry"): (_append(wreck, BUDGET), DUPLICATE if "budget" in due else "stored"),
+        N_("stored"): (_ids(wreck), ["tea", "budget"]),
     }
 
 
-def _stop_half_way(store: RemoteMemoryStore) -> None:
-    """Store one memory and half of the next, then stand still, holding the lock, until we are killed."""
-    append = disk.append
+def _worst(attempts: Iterable[Findings], sound: Trial, due: list[str]) -> Findings:
+    """The findings of the first attempt that broke a claim, or else of the first of all."""
+    if (stored := _ids(sound.copy())) != due:
+        return {N_("before any damage"): (stored, due)}
+    first = None
+    for findings in attempts:
+        if any(seen != demanded for seen, demanded in findings.values()):
+            return findings
+        first = first or findings
+    return first or {N_("memories found in the store's folder"): (False, True)}
 
-    def append_half(path: Path, data: bytes) -> None:
-        append(path, half := data[: len(data) // 2])
-        tell(half)
-        wait_for_parent()
 
-    store.append(*TEA)
-    disk.append = append_half  # In this child only.
-    store.append(*BUDGET)
+def _refused_or_whole(read: Any, whole: Any) -> tuple[str, str]:
+    """Damage may do no harm: a store can keep a second copy, or have read the first while it was sound."""
+    if isinstance(read, str):
+        return read, CORRUPT
+    if read == whole:
+        return "unharmed", "unharmed"
+    return "a memory is missing" if len(read) < len(whole) else "a memory has changed", CORRUPT
+
+
+def _read(trial: Trial, without: str = "") -> Any:
+    read = outcome(lambda: trial.use(_read_from))
+    return read if isinstance(read, str) else [memory for memory in read if memory[0] != without]
+
+
+def _read_from(store: Any) -> list[tuple[Any, ...]]:
+    return [_plain(record.memory_id, record.content, record.source) for record in store.read_all()]
+
+
+def _plain(memory_id: str, content: str, source: MemorySource) -> tuple[Any, ...]:
+    return memory_id, content, source.source_id, source.source_type, source.title, source.captured_at
+
+
+def _ids(trial: Trial) -> Any:
+    read = _read(trial)
+    return read if isinstance(read, str) else [memory[0] for memory in read]
+
+
+def _ids_after_repair(trial: Trial) -> Any:
+    outcome(lambda: trial.use(_mend))
+    return _ids(trial)
+
+
+def _mend(store: Any) -> None:
+    if hasattr(store, "repair"):  # A store that a kill cannot tear needs none.
+        store.repair()
+
+
+def _append(trial: Trial, memory: Memory) -> Any:
+    return outcome(lambda: trial.use(lambda store: _append_to(store, memory)))
+
+
+def _append_to(store: Any, memory: Memory) -> str:
+    store.append(*memory)
+    return "stored"
+
+
+def _noise(alphabet: str, length: int, seed: int = 0) -> str:
+    """Text that stays long when it is compressed."""
+    return "".join(random.Random(seed).choices(alphabet, k=length))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import disk
+from harness.i18n import _
 from harness.memory.errors import RemoteMemoryValidationError
 from harness.memory.resilience.gates import CASES, Gate
 from harness.memory.resilience.trial import OpenStore, Trial
@@ -26,7 +27,11 @@ def evaluate(
     if not cases:
         raise RemoteMemoryValidationError("there are no cases to run, and running none proves nothing")
     results = [
-        {"case_id": name, "contract": inspect.getdoc(gate) or "", **_run(gate, open_store, timeout)}
+        {
+            "case_id": name,
+            "contract": _(getattr(gate, "contract", None) or inspect.getdoc(gate) or ""),
+            **_run(gate, open_store, timeout),
+        }
         for name, gate in cases.items()
     ]
     return {"version": REPORT_VERSION, "passed": all(result["passed"] for result in results), "cases": results}
@@ -59,7 +64,7 @@ def _judge(gate: Gate, trial: Trial) -> Json:
         evidence = {claim: {"seen": seen, "demanded": demanded} for claim, (seen, demanded) in findings.items()}
         broken = [claim for claim, (seen, demanded) in findings.items() if seen != demanded]
     except BaseException as error:  # Even sys.exit() fails this case only.
-        said = str(error).replace(str(trial.folder), "…")
+        said = str(error).replace(str(trial.root), "…")
         return {"observed": f"unexpected {type(error).__name__}", "evidence": {"error": said}, "passed": False}
     headline = next(iter(broken or findings))
     return {"observed": f"{headline}: {findings[headline][0]}", "evidence": evidence, "passed": not broken}

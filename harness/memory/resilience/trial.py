@@ -1,10 +1,13 @@
 """What a gate works with: the store under test, a fresh folder, and real processes."""
 
+import copy
+import itertools
 import pickle
+import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -12,16 +15,18 @@ from typing import Any, Self
 
 import cloudpickle
 
-from harness.memory.store import RemoteMemoryStore
+from harness.memory.records import MemorySource
 
-OpenStore = Callable[..., RemoteMemoryStore]  # called as RemoteMemoryStore is
+OpenStore = Callable[..., Any]  # called as `open_store(path, user_id=…)`; docs/memory.md has the contract
+Job = Callable[[Any], Any]  # It is given an open store.
+Memory = tuple[str, str, MemorySource]  # the arguments of `append`
 BOOT = "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); pickle.load(sys.stdin.buffer)()"
 
 
 class Child:
     """A function, running in a new Python process. It talks to us with `tell` and `wait_for_parent`."""
 
-    def __init__(self, job: Callable[[], None]) -> None:
+    def __init__(self, job: Callable[[], object]) -> None:
         orders = pickle.dumps(sys.path) + cloudpickle.dumps(job)
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115  (see close)
         command = [sys.executable, "-P", "-c", BOOT]
@@ -35,10 +40,13 @@ class Child:
         for line in self._output:
             if line.startswith(b"told ") and line.endswith(b"\n"):  # The store under test may print too.
                 return pickle.loads(bytes.fromhex(line[5:].decode()))
-        status = self._process.wait()
-        self._errors.seek(0)
-        last_words = self._errors.read().decode(errors="replace").strip().rpartition("\n")[2]
-        raise RuntimeError(f"a child process ended with status {status}: {last_words}")
+        raise self._ended()
+
+    def finish(self) -> None:
+        """Wait for the child to end well."""
+        self._output.read()
+        if self._process.wait() != 0:
+            raise self._ended()
 
     def release(self) -> None:
         self._send(b"\n")
@@ -60,6 +68,12 @@ class Child:
             with suppress(OSError):
                 stream.close()
 
+    def _ended(self) -> RuntimeError:
+        status = self._process.wait()
+        self._errors.seek(0)
+        last_words = self._errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+        return RuntimeError(f"a child process ended with status {status}: {last_words}")
+
     def _send(self, data: bytes) -> None:
         self._input.write(data)
         self._input.flush()
@@ -75,20 +89,50 @@ def wait_for_parent() -> None:
 
 
 class Trial:
-    """One run of one gate. As a context manager, it leaves no file and no process behind."""
+    """A folder for one store. As a context manager, it leaves no file and no process behind, nor do its copies."""
 
     def __init__(self, open_store: OpenStore) -> None:
         self._open_store, self._cleanup = open_store, ExitStack()
-        folder = tempfile.TemporaryDirectory(prefix="harness-gate-", ignore_cleanup_errors=True)
-        self.folder = Path(self._cleanup.enter_context(folder)).resolve()
-        self.path = self.folder / "memories.jsonl"
+        root = tempfile.TemporaryDirectory(prefix="harness-gate-", ignore_cleanup_errors=True)
+        self.root = Path(self._cleanup.enter_context(root)).resolve()
+        self.folder, self._copies = self.root / "store", itertools.count(1)
+        self.folder.mkdir()
 
-    def open(self, user_id: str = "alice") -> RemoteMemoryStore:
+    @property
+    def path(self) -> Path:
+        return self.folder / "memories.jsonl"
+
+    def open(self, user_id: str = "alice") -> Any:
         return self._open_store(self.path, user_id=user_id)
 
-    def start(self, job: Callable[[RemoteMemoryStore], None]) -> Child:
+    def use(self, job: Job, user_id: str = "alice") -> Any:
+        """Open a store afresh, give it to `job`, and close it."""
+        return _use(job, self._open_store, self.path, user_id)
+
+    def start(self, job: Job) -> Child:
         """Run `job` in a process of its own, on a store that it opens there."""
-        child = Child(partial(_run, job, self._open_store, self.path))
+        return self._start(partial(_use, job, self._open_store, self.path))
+
+    def copy(self) -> Self:
+        """A trial of the same kind of store, in a copy of this one's folder."""
+        other = copy.copy(self)
+        other.folder = self.root / f"copy-{next(self._copies)}"
+        shutil.copytree(self.folder, other.folder, symlinks=True)
+        return other
+
+    def holding(self, *contents: Sequence[Memory]) -> list[Self]:
+        """A copy for each list of memories, filled by a process that has ended, so that its files are at rest."""
+        copies = [self.copy() for _ in contents]
+        orders = {other.path: memories for other, memories in zip(copies, contents, strict=True)}
+        self._start(partial(_fill, self._open_store, orders)).finish()
+        return copies
+
+    def files(self) -> dict[Path, bytes]:
+        paths = sorted(path for path in self.folder.rglob("*") if path.is_file())
+        return {path.relative_to(self.folder): path.read_bytes() for path in paths}
+
+    def _start(self, job: Callable[[], object]) -> Child:
+        child = Child(job)
         self._cleanup.callback(child.close)
         return child
 
@@ -99,5 +143,19 @@ class Trial:
         self._cleanup.close()
 
 
-def _run(job: Callable[[RemoteMemoryStore], None], open_store: OpenStore, path: Path) -> None:
-    job(open_store(path, user_id="alice"))
+def _use(job: Job, open_store: OpenStore, path: Path, user_id: str = "alice") -> Any:
+    store = open_store(path, user_id=user_id)
+    try:
+        return job(store)
+    finally:
+        if hasattr(store, "close"):
+            store.close()
+
+
+def _fill(open_store: OpenStore, orders: dict[Path, Sequence[Memory]]) -> None:
+    def append_all(memories: Sequence[Memory], store: Any) -> None:
+        for memory in memories:
+            store.append(*memory)
+
+    for path, memories in orders.items():
+        _use(partial(append_all, memories), open_store, path)

@@ -1,0 +1,91 @@
+"""How to cause a failure in a store whose format and code we do not know: by comparing files, and watching calls."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+Files = dict[Path, bytes]  # by their paths inside a store's folder
+WRITING_CALLS = {"write", "writelines", "pwrite", "execute"}
+
+
+def cuts(before: Files, after: Files) -> Iterator[tuple[Path, int]]:
+    """Lengths that end each changed file in the middle of what was added. One of three in a row splits a character."""
+    for name, data in after.items():
+        if data != (old := before.get(name, b"")) and len(data) > 3:
+            middle = (len(old) + len(data)) // 2 if len(data) > len(old) + 6 else len(data) // 2
+            yield from ((name, length) for length in range(middle - 1, middle + 2))
+
+
+def places_of_value(files: Files, other: Files) -> Iterator[tuple[Path, int]]:
+    """Where a long value lies, in whatever encoding: amid the bytes that change when only that value is another."""
+    places = [
+        (name, offset)
+        for name, data in files.items()
+        for offset in range(len(data))
+        if data[offset : offset + 1] != other.get(name, b"")[offset : offset + 1]
+    ]
+    if places:
+        yield from (places[len(places) * fifths // 5] for fifths in (2, 3))
+
+
+def flip_bit(path: Path, offset: int) -> None:
+    """In place, as a failing disk would. The lowest bit turns a digit into a digit, so the text still parses."""
+    with path.open("r+b") as file:
+        file.seek(offset)
+        (byte,) = file.read(1)
+        file.seek(offset)
+        file.write(bytes([byte ^ 1]))
+
+
+@contextmanager
+def slow_writes(pause: float = 0.01, times: int = 12) -> Iterator[None]:
+    """Wait before this thread's first few writes, so that a rival has time to come between a look and a write."""
+    pauses = [pause] * times
+
+    def wait(event: str, function: object) -> None:
+        if event == "c_call" and getattr(function, "__name__", "") in WRITING_CALLS and pauses:
+            time.sleep(pauses.pop())
+
+    with _watching_calls(wait):
+        yield
+
+
+@contextmanager
+def watching_folder(folder: Path, changed: Callable[[Path | None, int], None]) -> Iterator[None]:
+    """Call `changed` straight after each call of this thread that makes, removes, replaces or resizes a file.
+
+    If all that happened is that one file grew, it is given that file and its old size. Otherwise None and 0.
+    """
+    known = _survey(folder)
+
+    def look(event: str, function: object) -> None:
+        nonlocal known
+        if event == "c_return" and (found := _survey(folder)) != known:
+            before, known = known, found
+            path, *others = (path for path in before.keys() | found.keys() if before.get(path) != found.get(path))
+            match before.get(path), found.get(path):
+                case (inode, old_size), (new_inode, size) if inode == new_inode and size > old_size and not others:
+                    changed(path.relative_to(folder), old_size)
+                case _:
+                    changed(None, 0)
+
+    with _watching_calls(look):
+        yield
+
+
+def _survey(folder: Path) -> dict[Path, tuple[int, int]]:
+    """The inode and size of all that a folder holds. A folder's own size says nothing."""
+    found = {path: path.lstat() for path in folder.rglob("*")}
+    return {path: (status.st_ino, status.st_size if path.is_file() else 0) for path, status in found.items()}
+
+
+@contextmanager
+def _watching_calls(watch: Callable[[str, object], None]) -> Iterator[None]:
+    """Python tells a profiler of each call into C, and every write to a file or a database is such a call."""
+    sys.setprofile(lambda frame, event, function: watch(event, function))
+    try:
+        yield
+    finally:
+        sys.setprofile(None)
