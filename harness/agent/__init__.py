@@ -1,7 +1,8 @@
-"""A real agent loop around a scripted model: enough of an agent to have something to lose."""
+"""A small, real agent: a loop over a session's log, with a scripted model or one behind a server (docs/agent.md)."""
 
+from harness.agent.chat import ChatModel
 from harness.agent.loop import Agent, Tool
-from harness.agent.model import Call, Reply, ScriptedModel
+from harness.agent.model import Call, Model, ModelError, Reply, ScriptedModel
 from harness.agent.process import AgentProcess, Job
 
-__all__ = ["Agent", "AgentProcess", "Call", "Job", "Reply", "ScriptedModel", "Tool"]
+__all__ = ["Agent", "AgentProcess", "Call", "ChatModel", "Job", "Model", "ModelError", "Reply", "ScriptedModel", "Tool"]

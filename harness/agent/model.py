@@ -1,14 +1,32 @@
-"""A model that reads its replies from a script, and streams them as a real one would."""
+"""What the loop needs of a model, and one that reads its replies from a script and streams them as if it were real."""
 
 import json
 import re
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
+from typing import Protocol
 
 from msgspec import Struct
 
 from harness.session.events import Json
+
+
+class Model(Protocol):
+    """docs/agent.md lists the chunks, and says when `stream` is also given `system=` and `tools=`."""
+
+    config: Json  # at least {"provider": …, "model": …}; it is logged, so it holds no key
+
+    def stream(self, messages: list[Json], request_id: str) -> Iterator[Json]:
+        """Send a request, and yield the chunks of its answer. Raise if it cannot be had whole."""
+
+
+class ModelError(RuntimeError):
+    """The model gave no usable answer. `status` is the HTTP status, if a server refused."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
 
 
 class Call(Struct):
@@ -27,15 +45,14 @@ class Reply(Struct):
 class ScriptedModel:
     """Answers each request with the next reply. `delay` is the pause before each piece, in seconds."""
 
-    config = {"provider": "scripted", "model": "scripted-1"}
+    config: Json = {"provider": "scripted", "model": "scripted-1"}
 
     def __init__(self, replies: Iterable[Reply | str], *, delay: float = 0.0) -> None:
         self.replies = deque(Reply(reply) if isinstance(reply, str) else reply for reply in replies)
         self.delay = delay
         self.requests: list[list[Json]] = []  # the messages of every request, as received
 
-    def stream(self, messages: list[Json], request_id: str) -> Iterator[Json]:
-        """Send a request, and yield the chunks of its answer."""
+    def stream(self, messages: list[Json], request_id: str, *, system: str = "") -> Iterator[Json]:
         self.requests.append(messages)
         if not self.replies:
             raise RuntimeError(f"the model's script has no reply left for request {len(self.requests)}")

@@ -42,7 +42,7 @@ class AgentProcess:
 
     def __init__(self, job: Job, *, timeout: float = 60.0) -> None:
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115  (closed by __exit__)
-        command = [sys.executable, "-m", "harness.agent"]
+        command = [sys.executable, "-P", "-m", "harness.agent"]
         self.child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._errors)
         assert self.child.stdin and self.child.stdout
         self._input, self._output = self.child.stdin, self.child.stdout
@@ -88,10 +88,7 @@ def run_job(job: Job) -> None:
     """The child's side."""
     store = SessionStore()
     with Coordinator(store, JsonlBackend(job.root, compression=job.compression), window=job.window) as coordinator:
-        try:
-            session = coordinator.resume(job.session_id)
-        except SessionNotFoundError:
-            session = store.add(Session(job.session_id))
+        session = resume_or_create(coordinator, job.session_id)
         agent = Agent(session, ScriptedModel(job.replies), workspace=Path(job.workspace) if job.workspace else None)
         if job.plugins:
             try:
@@ -104,6 +101,13 @@ def run_job(job: Job) -> None:
             _arrange_pause(agent, *job.pause_at)
         for prompt in job.prompts:
             agent.run(prompt)
+
+
+def resume_or_create(coordinator: Coordinator, session_id: str) -> Session:
+    try:
+        return coordinator.resume(session_id)
+    except SessionNotFoundError:
+        return coordinator.store.add(Session(session_id))
 
 
 def _arrange_pause(agent: Agent, point: Point, occurrence: int) -> None:

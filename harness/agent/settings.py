@@ -1,5 +1,6 @@
 """The agent directory: which plugins to load, and the projects in which they may run."""
 
+import json
 import os
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -45,10 +46,8 @@ def read_configuration(folder: Path) -> tuple[Settings, Trust]:
 
 def _read(path: Path, kind: type[T]) -> T:
     try:
-        data = path.read_bytes()
-        encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"  # as editors save it
-        return msgspec.json.decode(data.decode(encoding), type=kind)
+        return msgspec.convert(json.loads(path.read_bytes()), kind)
     except FileNotFoundError:
         return kind()
-    except (msgspec.DecodeError, UnicodeError) as error:
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise ValueError(f"cannot use {path}: {error}") from None

@@ -1,22 +1,27 @@
 """The agent's own tools. A tool takes the agent and the model's arguments, and returns text."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
+from harness.session import Session
 from harness.session.events import Json
-
-if TYPE_CHECKING:
-    from harness.agent.loop import Agent
 
 TODO_STATUSES = ("pending", "in_progress", "completed")
 
 
-def read(agent: "Agent", path: str) -> str:
+class Host(Protocol):
+    """What these tools need of their agent."""
+
+    session: Session
+    workspace: Path | None
+
+
+def read(agent: Host, path: str) -> str:
     """Read a text file in the workspace."""
     return _inside(agent, path).read_text(encoding="utf-8")
 
 
-def write(agent: "Agent", path: str, text: str) -> str:
+def write(agent: Host, path: str, text: str) -> str:
     """Write a text file in the workspace."""
     target, data = _inside(agent, path), text.encode("utf-8")
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -24,8 +29,8 @@ def write(agent: "Agent", path: str, text: str) -> str:
     return f"Wrote {path}."
 
 
-def todo_write(agent: "Agent", todos: list[Json]) -> str:
-    """Replace the whole todo list."""
+def todo_write(agent: Host, todos: list[Json]) -> str:
+    """Replace the whole todo list. A todo has a content, and a status: pending, in_progress or completed."""
     items = [{"content": todo["content"].strip(), "status": todo["status"]} for todo in todos]
     contents = [item["content"] for item in items]
     if not all(contents) or len(set(contents)) < len(contents):
@@ -36,7 +41,7 @@ def todo_write(agent: "Agent", todos: list[Json]) -> str:
     return f"{sum(item['status'] != 'completed' for item in items)} of {len(items)} left to do."
 
 
-def _inside(agent: "Agent", path: str) -> Path:
+def _inside(agent: Host, path: str) -> Path:
     if agent.workspace is None:
         raise ValueError("this agent has no workspace")
     target = (agent.workspace / path).resolve()

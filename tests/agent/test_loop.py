@@ -1,6 +1,9 @@
+from collections import Counter
+
 import pytest
 
-from harness.agent import Agent, Call, Reply, ScriptedModel
+from harness.agent import Agent, Call, ModelError, Reply, ScriptedModel
+from harness.agent.settings import read_configuration
 from harness.persistence import Coordinator, JsonlBackend, install_checkpoints
 from harness.session import Session, SessionStore, derive_messages, message_text
 from harness.state import fold_session_title, fold_todos
@@ -59,3 +62,79 @@ def test_nothing_passes_a_failed_checkpoint(good_writes, requests, wrote, tmp_pa
     assert (len(agent.model.requests), (tmp_path / "notes").exists()) == (requests, wrote)
     assert agent.session.events[-1].data["reason"]["kind"] == "error"
     assert pairing_fault(agent.session.derive_messages()) is None
+
+
+def texts(agent):
+    return [message_text(message) for message in agent.session.derive_messages()]
+
+
+def test_a_turn_cut_at_any_event_is_finished_without_a_second_prompt(tmp_path):
+    whole = Agent(Session("s"), ScriptedModel(["Hello.", Reply(calls=[WRITE]), "Done."]), workspace=tmp_path)
+    whole.run("Hi")
+    first = whole.session.next_seq
+    whole.run("Go")
+    for length in range(first, whole.session.next_seq + 1):
+        agent = Agent(Session("s", whole.session.events[:length]), ScriptedModel(["Done."]))
+        owed = "Go" in texts(agent) and length < whole.session.next_seq
+        assert agent.finish() == ("Done." if owed else None)
+        assert texts(agent).count("Go") == texts(agent).count("Done.") <= 1
+        assert pairing_fault(agent.session.derive_messages()) is None
+
+
+def test_the_stop_button_at_any_event_leaves_a_closed_turn(tmp_path):
+    def agent_stopped_at(seq):
+        def stop(event):
+            if event.seq == seq:
+                raise KeyboardInterrupt
+
+        agent = Agent(Session(), ScriptedModel([Reply(calls=[WRITE, WRITE]), "Done."]), workspace=tmp_path)
+        agent.session.subscribe(stop)
+        return agent
+
+    (whole := agent_stopped_at(None)).run("Go")
+    for seq in range(whole.session.next_seq):
+        with pytest.raises(KeyboardInterrupt):
+            (agent := agent_stopped_at(seq)).run("Go")
+        count = Counter(event.type for event in agent.session.events)
+        assert (count["turn/end"], count["step/end"]) == (1, count["step/start"])
+        assert count["tool/result"] in (0, 2) and pairing_fault(agent.session.derive_messages()) is None
+
+
+def test_a_model_that_never_answers_is_stopped():
+    agent = Agent(Session(), ScriptedModel([Reply(calls=[Call("fly")])] * 9), max_steps=3)
+    with pytest.raises(ModelError, match="after 3 steps"):
+        agent.run("Go")
+    assert len(agent.model.requests) == 3
+
+
+def test_compaction_keeps_whole_turns_and_survives_a_restart(tmp_path):
+    script = ["One.", Reply(calls=[WRITE]), "Two.", "They counted.", "Three."]
+    store, backend = SessionStore(), JsonlBackend(tmp_path / "log")
+    with Coordinator(store, backend):
+        agent = Agent(store.add(Session("s")), ScriptedModel(script), workspace=tmp_path)
+        agent.run("First")
+        agent.run("Second")
+        before = texts(agent)
+        assert agent.compact(keep_turns=2) is agent.compact(keep_turns=3) is None
+        assert agent.compact(keep_turns=1) == "They counted."
+        assert texts(agent)[0].endswith("They counted.") and texts(agent)[1:] == before[2:]
+        agent.run("Third")
+        agent.compact("Up to three.")
+    (summary,) = derive_messages(backend.read("s").events)
+    assert message_text(summary).endswith("Up to three.")
+
+
+@pytest.mark.parametrize("arguments", [{}, {"summary": " "}, {"keep_turns": -1}])
+def test_a_compaction_that_fails_logs_nothing(arguments):
+    agent = Agent(Session(), ScriptedModel(["One.", ""]))
+    agent.run("First")
+    before = agent.session.events
+    with pytest.raises((ModelError, ValueError)):
+        agent.compact(**arguments)
+    assert agent.session.events == before
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_settings_read_the_same_however_an_editor_saves_them(encoding, tmp_path):
+    (tmp_path / "settings.json").write_text('{"plugins": ["茶.zip"]}\r\n', encoding=encoding)
+    assert read_configuration(tmp_path)[0].plugins == ["茶.zip"]

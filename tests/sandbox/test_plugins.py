@@ -62,7 +62,7 @@ def test_settings_may_be_saved_by_any_editor(tmp_path, encoding):
 
 
 @pytest.mark.parametrize(
-    ("text", "says"), [("{", "truncated"), ('{"version": 2}', "version"), ('{"plugin": []}', "plugin")]
+    ("text", "says"), [("{", "line 1 column 2"), ('{"version": 2}', "version"), ('{"plugin": []}', "plugin")]
 )
 def test_bad_settings_are_named(tmp_path, text, says):
     (tmp_path / "settings.json").write_text(text)

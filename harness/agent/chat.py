@@ -1,0 +1,134 @@
+"""A real model: any server that speaks Chat Completions, on this machine or not."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from harness.agent.model import ModelError
+from harness.agent.schemas import parse_arguments
+from harness.session import message_text
+from harness.session.events import Json
+from harness.visible import shorten
+
+ENDINGS = {"tool_calls": "tool-calls", "length": "max-tokens"}
+
+
+class ChatModel:
+    """`timeout` is the longest silence, in seconds. `options`, such as `temperature`, go into every request."""
+
+    wants_tools = True
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        timeout: float = 120.0,
+        retries: int = 2,
+        **options: Any,
+    ) -> None:
+        import openai  # It takes most of a second, which a scripted agent need not wait for.
+
+        base_url = base_url or os.environ.get("OPENAI_BASE_URL", "")
+        if not base_url.startswith(("http://", "https://")):
+            raise ValueError("give a base URL, or set OPENAI_BASE_URL, such as http://127.0.0.1:8080/v1")
+        api_key = api_key or os.environ.get("OPENAI_API_KEY") or "none"  # A local server asks for no key.
+        self.config: Json = {"provider": "chat-completions", "model": model}
+        self._client = openai.OpenAI(base_url=base_url, api_key=api_key, timeout=timeout, max_retries=retries)
+        self._options = {"model": model, "stream_options": {"include_usage": True}} | options
+
+    def stream(
+        self, messages: list[Json], request_id: str, *, system: str = "", tools: Sequence[Json] = ()
+    ) -> Iterator[Json]:
+        request: Json = {"messages": [{"role": "system", "content": system}] if system else []}
+        request["messages"] += [sent for message in messages for sent in _chat_messages(message)]
+        if tools:  # Providers refuse an empty list.
+            request["tools"] = [{"type": "function", "function": tool} for tool in tools]
+        # They refuse half an emoji too. The log keeps it, and only the request has U+FFFD.
+        request = json.loads(_well_formed(json.dumps(request, ensure_ascii=False)))
+        answer = _Answer(request_id, {call["id"] for message in messages for call in _blocks(message, "tool-call")})
+        try:
+            with self._client.chat.completions.create(stream=True, **(request | self._options)) as pieces:
+                for piece in pieces:
+                    yield from answer.take(piece.to_dict(warnings=False))
+        except Exception as error:  # Once a stream has begun, the client lets its transport's own errors through.
+            cause = shorten(f"{type(error).__name__}: {error}", 1000)
+            server = self._client.base_url.netloc.decode()
+            raise ModelError(f"the model at {server} failed: {cause}", getattr(error, "status_code", None)) from error
+        yield from answer.end()
+
+
+class _Answer:
+    """Turns a server's pieces into the log's chunks. Text passes at once, and a call when it is whole."""
+
+    def __init__(self, request_id: str, taken_ids: set[str]) -> None:
+        self._request_id, self._taken_ids = request_id, taken_ids
+        self._texts: dict[str, list[str]] = {}  # "reasoning" or "text" -> its pieces, in the order begun
+        self._calls: defaultdict[object, Json] = defaultdict(lambda: {"id": "", "name": "", "arguments": ""})
+        self._usage: Json = {}
+        self._ending: str | None = None
+
+    def take(self, piece: Json) -> Iterator[Json]:
+        self._usage = piece.get("usage") or self._usage
+        for choice in (piece.get("choices") or [])[:1]:
+            self._ending, delta = choice.get("finish_reason") or self._ending, choice.get("delta") or {}
+            yield from self._take_text("reasoning", delta.get("reasoning_content"))
+            yield from self._take_text("text", delta.get("content") or delta.get("refusal"))
+            for part in delta.get("tool_calls") or []:
+                call, function = self._calls[part.get("index", part.get("id"))], part.get("function") or {}
+                call["id"], call["name"] = call["id"] or part.get("id"), call["name"] or function.get("name") or ""
+                call["arguments"] += function.get("arguments") or ""
+
+    def _take_text(self, kind: str, text: str | None) -> Iterator[Json]:
+        if text:
+            if kind not in self._texts:
+                yield {"type": "block-start", "index": len(self._texts), "blockType": kind}
+            self._texts.setdefault(kind, []).append(text)
+            yield {"type": f"{kind}-delta", "index": list(self._texts).index(kind), "text": text}
+
+    def end(self) -> Iterator[Json]:
+        if self._ending is None:
+            raise ModelError("the model's stream ended before its answer did")
+        for index, (kind, pieces) in enumerate(self._texts.items()):
+            yield {"type": "block-end", "index": index, "block": {"type": kind, "text": _well_formed("".join(pieces))}}
+        for index, call in enumerate(self._calls.values(), len(self._texts)):
+            if not call["id"] or call["id"] in self._taken_ids:  # A repeated id would spoil every later request.
+                call["id"] = f"call-{self._request_id}-{index}"
+            self._taken_ids.add(call["id"])
+            block = {"type": "tool-call", **call, "arguments": _well_formed(call["arguments"])}
+            yield {"type": "block-start", "index": index, "blockType": "tool-call"}
+            yield {"type": "block-end", "index": index, "block": block}
+        if self._usage:
+            read, written = (self._usage.get(count) or 0 for count in ("prompt_tokens", "completion_tokens"))
+            yield {"type": "usage", "usage": {"inputTokens": read, "outputTokens": written}}
+        yield {"type": "finish", "reason": {"kind": ENDINGS.get(self._ending, "stop")}}
+
+
+def _chat_messages(message: Json) -> list[Json]:
+    """A logged message as Chat Completions spells it. Reasoning and images are not sent."""
+    if results := _blocks(message, "tool-result"):
+        return [{"role": "tool", "tool_call_id": it["toolCallId"], "content": message_text(it)} for it in results]
+    sent = {"role": message["role"], "content": message_text({"content": _blocks(message, "text")})}
+    if calls := _blocks(message, "tool-call"):
+        sent |= {"content": sent["content"] or None, "tool_calls": list(map(_chat_call, calls))}
+    return [sent]
+
+
+def _chat_call(call: Json) -> Json:
+    try:
+        arguments = call["arguments"] if parse_arguments(call["arguments"]) else "{}"
+    except ValueError:  # Some servers parse old calls too, and would refuse for ever. The result quotes what was sent.
+        arguments = "{}"
+    return {"id": call["id"], "type": "function", "function": {"name": call["name"], "arguments": arguments}}
+
+
+def _blocks(message: Json, kind: str) -> list[Json]:
+    return [block for block in message["content"] if isinstance(block, dict) and block.get("type") == kind]
+
+
+def _well_formed(text: str) -> str:
+    """Two halves of an emoji that meet are joined, and one that is alone becomes U+FFFD."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

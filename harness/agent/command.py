@@ -1,0 +1,54 @@
+"""The agent as a command: each run is one turn of the conversation that a folder keeps. `harness drill` tests this."""
+
+import argparse
+import json
+import os
+import sys
+import urllib.request
+from pathlib import Path
+
+from harness import disk
+from harness.agent import tools
+from harness.agent.chat import ChatModel
+from harness.agent.loop import Agent, Tool
+from harness.agent.process import resume_or_create
+from harness.persistence import Coordinator, JsonlBackend, install_checkpoints
+from harness.session import SessionStore
+
+SESSION_ID, MAX_STEPS = "conversation", 50
+
+
+def take_turn(options: argparse.Namespace) -> None:
+    prompt = "" if options.finish or options.compact else sys.stdin.buffer.read().decode("utf-8")
+    if not (prompt.strip() or options.finish or options.compact):
+        raise ValueError("standard input must hold the prompt")
+    model, folder, store = ChatModel(options.model, base_url=options.base_url), Path(options.state), SessionStore()
+    disk.make_directory(folder)
+    # The lock spans the turn. A second process would take our open turn for a crashed one, and close it.
+    with disk.lock(folder / "turn", timeout=1), Coordinator(store, JsonlBackend(folder)) as coordinator:
+        agent = Agent(
+            resume_or_create(coordinator, SESSION_ID),
+            model,
+            workspace=options.workspace,
+            tools=_tools(options.workspace),
+            system=options.system,
+            max_steps=MAX_STEPS,
+        )
+        install_checkpoints(agent, store)
+        answer = agent.finish() if options.finish else agent.compact() if options.compact else agent.run(prompt)
+    if answer is not None:  # Only now: closing the coordinator has made it durable, or has raised.
+        sys.stdout.buffer.write(f"{answer}\n".encode(errors="replace"))
+
+
+def _tools(workspace: Path | None) -> list[Tool]:
+    offered: list[Tool] = [tools.read, tools.write, tools.todo_write] if workspace else []
+    return [*offered, place_order] if "DRILL_TOOL_URL" in os.environ else offered
+
+
+def place_order(agent: Agent, item: str) -> str:
+    """Order one item from the shop."""
+    call = next(event for event in reversed(agent.session.events) if event.type == "tool/call")
+    headers = {"Content-Type": "application/json", "Idempotency-Key": f"{agent.session.header.created_at}-{call.seq}"}
+    order = urllib.request.Request(os.environ["DRILL_TOOL_URL"], json.dumps({"item": item}).encode(), headers)
+    with urllib.request.urlopen(order, timeout=120) as response:
+        return str(json.load(response)["result"])
