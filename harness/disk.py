@@ -7,7 +7,9 @@ must be synced before it is safe: the file's bytes, and the folder entry that na
 import hashlib
 import os
 import secrets
+import shutil
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,6 +17,7 @@ from pathlib import Path
 import filelock
 
 PRIVATE_FILE, PRIVATE_FOLDER = 0o600, 0o700
+READER_PATIENCE = 5.0  # seconds that `replace` waits on Windows for readers to close the file
 
 
 def append(path: Path, data: bytes) -> None:
@@ -32,21 +35,31 @@ def append(path: Path, data: bytes) -> None:
 def publish(path: Path, data: bytes) -> None:
     """Make a new file appear whole or not at all. Raise FileExistsError if the name is taken."""
     with _draft(path, data) as draft:
-        os.link(draft, path)  # Unlike rename, link fails instead of overwriting.
+        if sys.platform == "win32":
+            _move_on_windows(draft, path, overwrite=False)
+            return
         try:
+            os.link(draft, path)  # Unlike rename, link fails instead of overwriting.
             sync_directory(path.parent)
         except BaseException:
-            path.unlink()  # The caller will hear "not written", so that has to be true.
+            if path.exists() and path.samefile(draft):
+                path.unlink()  # The caller will hear "not written", so that has to be true.
             raise
 
 
 def replace(path: Path, data: bytes) -> None:
-    """Swap in new contents: a reader, or a crash, finds the old file or the new one."""
+    """Swap in new contents: a reader, or a crash, finds the old file or the new one.
+
+    The file keeps its owner and mode, and a symbolic link still leads to it.
+    """
+    path = Path(os.path.realpath(path))
     with _draft(path, data) as draft:
-        with suppress(FileNotFoundError):
-            draft.chmod(path.stat().st_mode)
-        os.replace(draft, path)
-        sync_directory(path.parent)
+        _copy_access(path, draft)
+        if sys.platform == "win32":
+            _move_on_windows(draft, path, overwrite=True)
+        else:
+            os.replace(draft, path)
+            sync_directory(path.parent)
 
 
 def keep(path: Path, removed: bytes) -> Path:
@@ -54,19 +67,21 @@ def keep(path: Path, removed: bytes) -> Path:
     kept = path.with_name(f"{path.name}.removed-{hashlib.sha256(removed).hexdigest()[:12]}")
     with suppress(FileExistsError):  # Named by its content, so an earlier attempt kept the same bytes.
         publish(kept, removed)
+        _copy_access(path, kept)
     return kept
 
 
 def make_directory(path: Path) -> None:
     """Create a folder and its missing parents, durably."""
     if not path.is_dir():
-        make_directory(path.parent)
+        if path.parent != path:  # A drive that is not there is its own parent.
+            make_directory(path.parent)
         path.mkdir(mode=PRIVATE_FOLDER, exist_ok=True)
         sync_directory(path.parent)
 
 
 def sync_directory(path: Path) -> None:
-    """Make the names in a folder durable. Windows has no call for this."""
+    """Make the names in a folder durable. On Windows, the move that gives a file its name does that."""
     if sys.platform != "win32":
         descriptor = os.open(path, os.O_RDONLY)
         try:
@@ -87,15 +102,50 @@ def lock(path: Path, timeout: float = 10.0) -> Iterator[None]:
     except filelock.Timeout:
         raise TimeoutError(f"{path} is still locked by another writer after {timeout:g} s") from None
     try:
+        _copy_owner(path, Path(guard.lock_file))  # One left by `sudo` would shut the file's owner out.
         yield
     finally:
         guard.release()
 
 
+def _copy_access(original: Path, new: Path) -> None:
+    if sys.platform != "win32":  # There, a new file takes its access from the folder.
+        _copy_owner(original, new)
+        with suppress(FileNotFoundError):
+            shutil.copymode(original, new)
+
+
+def _copy_owner(original: Path, new: Path) -> None:
+    """As far as we may: a member of the group can keep the group, and only root the user."""
+    if sys.platform != "win32":
+        with suppress(OSError):
+            status = original.stat()
+            os.lchown(new, -1, status.st_gid)
+            os.lchown(new, status.st_uid, -1)
+
+
+if sys.platform == "win32":
+    import ctypes
+
+    MOVEFILE_REPLACE_EXISTING, MOVEFILE_WRITE_THROUGH = 1, 8
+    _move_file = ctypes.WinDLL("kernel32", use_last_error=True).MoveFileExW
+
+    def _move_on_windows(draft: Path, path: Path, *, overwrite: bool) -> None:
+        """Rename durably. Windows refuses while anybody has either file open, so wait for them."""
+        flags = MOVEFILE_WRITE_THROUGH | (MOVEFILE_REPLACE_EXISTING if overwrite else 0)
+        deadline = time.monotonic() + READER_PATIENCE
+        while not _move_file(str(draft), str(path), flags):
+            error = ctypes.WinError(ctypes.get_last_error())
+            error.filename = str(path)
+            if not isinstance(error, PermissionError) or time.monotonic() > deadline:
+                raise error
+            time.sleep(0.001)
+
+
 @contextmanager
 def _draft(path: Path, data: bytes) -> Iterator[Path]:
     """Finish a file beside `path`, under a name that no reader looks for."""
-    draft = path.with_name(f"{path.name}.{secrets.token_hex(6)}.tmp")
+    draft = path.with_name(f"{path.name[:50]}.{secrets.token_hex(6)}.tmp")
     try:
         with _opened(draft, os.O_CREAT | os.O_EXCL) as descriptor:
             _write(descriptor, data)

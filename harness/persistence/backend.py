@@ -5,18 +5,27 @@ only move data: `locate`, `read`, `write` and `list_snapshots`.
 """
 
 import threading
+import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.persistence.errors import SessionExistsError, SessionNotFoundError, StaleWriterError, UnknownEventError
+from harness.persistence.errors import (
+    SessionExistsError,
+    SessionNotFoundError,
+    StaleWriterError,
+    TooLargeError,
+    UnknownEventError,
+)
+from harness.persistence.format import limits
 from harness.persistence.format.header import assert_version
 from harness.persistence.reader import Log
 from harness.session import EVENT_TYPES, Event, Header, InvalidEventError, Surface
-from harness.session.rules import check_event
+from harness.session.events import T
+from harness.session.rules import accepted
 
 # `Backend.list` hides the built-in name inside the class.
 Events = list[Event]
@@ -32,22 +41,39 @@ class Snapshot(NamedTuple):
 Snapshots = list[Snapshot]
 
 
+class Accepted(list[Event]):
+    """A batch that a session has checked and nobody else holds, so a backend need not copy or check it again."""
+
+
 @dataclass
 class _Cursor:
-    """The end of a stored log, remembered so that an append need not read the log again."""
+    """The end of a log as this writer last saw it, so that an append need not read the log again."""
 
     header: Header
-    revision: str | None
-    next_seq: int
-    surface: Surface
+    last: Event | None = None  # None until something is stored
+    revision: str | None = None  # None if unsure: the next append looks
+    surface: Surface = field(default_factory=Surface)
+    tidy: bool = False  # known to end on a whole record
+
+    @classmethod
+    def after(cls, log: Log, revision: str | None) -> "_Cursor":
+        return cls(log.header, log.events[-1] if log.events else None, revision, Surface(log.events))
+
+    @property
+    def next_seq(self) -> int:
+        return self.last.seq + 1 if self.last else 0
+
+    def is_replaced_by(self, log: Log) -> bool:
+        """A log may grow or be cut short. One that says something else is another session's."""
+        there = log.events[self.last.seq : self.next_seq] if self.last else []
+        return log.header != self.header or there not in ([], [self.last])
 
 
 class Backend(ABC):
     def __init__(self, *, event_types: Iterable[str] = ()) -> None:
         self.event_types = frozenset(event_types)  # this program's own, beside the standard ones
-        self._unwritten: dict[str, Header] = {}
+        self._unwritten: dict[str, Header] = {}  # created, and not stored yet
         self._cursors: dict[str, _Cursor] = {}
-        self._opened: set[str] = set()
 
     # What each medium must supply.
 
@@ -100,38 +126,71 @@ class Backend(ABC):
         assert_version(header.version)
         if header.id in self._unwritten or self.revision(header.id) is not None:
             raise SessionExistsError(f"session {header.id!r} already exists: load it, or choose another id")
-        self._unwritten[header.id] = Header.from_json(header.to_json())
+        header = self._unwritten[header.id] = Header.from_json(header.to_json())
+        self._cursors[header.id] = _Cursor(header)
 
     def append(self, session_id: str, events: Iterable[Event]) -> None:
         """Return once the events are durable. They must continue the log as it is stored now."""
-        batch = [event.copy() for event in events]
-        if not batch:
-            return
-        with self.lock(session_id):
-            cursor, closers, reread = self._take_cursor(session_id)
-            if batch[0].seq == cursor.next_seq + len(closers):
-                batch = closers + batch  # The caller counts on a crashed turn being closed first.
-            self._check(cursor, batch)
-            if reread:
-                self.tidy(session_id)
-            self.write(cursor.header, batch)
-            cursor.revision, cursor.next_seq = self.revision(session_id), batch[-1].seq + 1
-            self._cursors[session_id] = cursor
-            self._opened.add(session_id)
-            self._unwritten.pop(session_id, None)
+        batch = events if isinstance(events, Accepted) else [accepted(event, self.event_types) for event in events]
+        if batch:
+            self._locked(session_id, lambda: self._append(session_id, batch))
 
     def load(self, session_id: str) -> Log:
         """Open a session in order to carry it on. What a crash left is mended, on the medium too."""
-        log = self._read_known(session_id)
+        revision, log = self.revision(session_id), self._read_known(session_id)
         if log.torn_tail or log.closers:
-            with self.lock(session_id):
-                log = self._read_known(session_id)  # Again: until now, another writer could move it on.
-                self.tidy(session_id)
-                if closers := log.closers:
-                    self.write(log.header, closers)
-                log = Log(log.header, log.events + closers, log.torn_tail)
-        self._opened.add(session_id)
+            revision, log = self._locked(session_id, lambda: self._mend(session_id, revision, log))
+        self._cursors[session_id] = _Cursor.after(log, revision)
+        self._unwritten.pop(session_id, None)
         return log
+
+    def is_writing(self, header: Header) -> bool:
+        """Is this the session that was last created or loaded here under its id?"""
+        return header.id in self._cursors and self._cursors[header.id].header == header
+
+    def _locked(self, session_id: str, action: Callable[[], T]) -> T:
+        try:
+            with self.lock(session_id):
+                return action()
+        except KeyboardInterrupt as stop:
+            # Jupyter keeps the last traceback, and with it any lock that was half taken or half released.
+            traceback.clear_frames(stop.__traceback__)
+            raise
+
+    def _mend(self, session_id: str, revision: str | None, log: Log) -> tuple[str | None, Log]:
+        if self.revision(session_id) != revision:  # Until the lock was ours, another writer could move it on.
+            log = self._read_known(session_id)
+        self.tidy(session_id)
+        if closers := log.closers:
+            self.write(log.header, closers)
+        return self.revision(session_id), Log(log.header, log.events + closers, log.torn_tail)
+
+    def _append(self, session_id: str, batch: Events) -> None:
+        cursor, closers = self._find_end(session_id)
+        if batch[0].seq == cursor.next_seq + len(closers):
+            batch = closers + batch  # The caller counts on a crashed turn being closed first.
+        _check_seqs(cursor, batch)
+        cursor.revision = None  # If anything below fails or is interrupted, the cursor is not trusted.
+        for event in batch:
+            cursor.surface.apply(event)
+        if not cursor.tidy:
+            self.tidy(session_id)
+        self.write(cursor.header, batch)
+        self._cursors[session_id] = _Cursor(cursor.header, batch[-1], self.revision(session_id), cursor.surface, True)
+        self._unwritten.pop(session_id, None)
+
+    def _find_end(self, session_id: str) -> tuple[_Cursor, Events]:
+        """Where the stored log ends, and the closers that a writer who never opened it would count on."""
+        known, revision = self._cursors.get(session_id), self.revision(session_id)
+        if known and revision is not None and revision == known.revision:
+            return known, []
+        if revision is None and session_id in self._unwritten:
+            return _Cursor(self._unwritten[session_id], tidy=True), []
+        log = self._read_known(session_id)
+        self._unwritten.pop(session_id, None)
+        if known and known.is_replaced_by(log):
+            raise stale(session_id, "is now a different session, which another writer created")
+        return _Cursor.after(log, revision), [] if known else log.closers
 
     def _read_known(self, session_id: str) -> Log:
         """Read, and refuse what this program might misunderstand: another format, or an unknown event."""
@@ -142,33 +201,21 @@ class Backend(ABC):
                 raise UnknownEventError(f"seq {event.seq}: the type {event.type!r} is unknown here and not ignorable")
         return log
 
-    def _take_cursor(self, session_id: str) -> tuple[_Cursor, Events, bool]:
-        """Find the log's end. The cursor is put back only by a write that succeeds."""
-        cursor, revision = self._cursors.pop(session_id, None), self.revision(session_id)
-        if cursor and cursor.revision == revision:
-            return cursor, [], False
-        if session_id in self._unwritten:
-            if revision is None:
-                return _Cursor(self._unwritten[session_id], None, 0, Surface()), [], False
-            del self._unwritten[session_id]
-            raise StaleWriterError(f"another writer created session {session_id!r} first. Nothing was written")
-        log = self._read_known(session_id)
-        closers = [] if session_id in self._opened else log.closers
-        return _Cursor(log.header, revision, len(log.events), Surface(log.events)), closers, True
 
-    def _check(self, cursor: _Cursor, batch: Events) -> None:
-        """Never store what the next load would refuse."""
-        if batch[0].seq != cursor.next_seq:
-            cause = "another writer has moved it on" if batch[0].seq < cursor.next_seq else "events are missing"
-            raise StaleWriterError(
-                f"session {cursor.header.id!r} continues at seq {cursor.next_seq}, but this batch starts at "
-                f"seq {batch[0].seq}: {cause}. Nothing was written; load the session again"
-            )
-        for seq, event in enumerate(batch, cursor.next_seq):
-            if event.seq != seq:
-                raise InvalidEventError(f"the batch is not consecutive: expected seq {seq}, got {event.seq}")
-            check_event(event, self.event_types)
-            cursor.surface.apply(event)
+def _check_seqs(cursor: _Cursor, batch: Events) -> None:
+    if batch[0].seq != cursor.next_seq:
+        cause = "another writer has moved it on" if batch[0].seq < cursor.next_seq else "events are missing"
+        facts = f"continues at seq {cursor.next_seq}, but this batch starts at seq {batch[0].seq}"
+        raise stale(cursor.header.id, f"{facts}: {cause}")
+    for seq, event in enumerate(batch, cursor.next_seq):
+        if event.seq != seq:
+            raise InvalidEventError(f"the batch is not consecutive: expected seq {seq}, got {event.seq}")
+    if batch[-1].seq >= limits.MAX_EVENTS:
+        raise TooLargeError(f"no reader opens a log of over {limits.MAX_EVENTS:,} events, so nothing was written")
+
+
+def stale(session_id: str, cause: str) -> StaleWriterError:
+    return StaleWriterError(f"session {session_id!r} {cause}. Nothing was written; load the session again")
 
 
 def check_from_seq(from_seq: int) -> None:

@@ -1,13 +1,17 @@
 """The coordinator joins live sessions to a backend. The sessions do not know that it exists."""
 
-from functools import partial
+import logging
 from typing import Self
 
-from harness.persistence.backend import Backend
-from harness.persistence.errors import SessionExistsError
+from harness.persistence.backend import Accepted, Backend, stale
+from harness.persistence.errors import SessionExistsError, SessionNotFoundError, StaleWriterError
 from harness.persistence.write_behind import WriteBehind
 from harness.session import Event, Session, SessionStore
 from harness.session.log import Clock, now
+from harness.session.rules import check_type
+
+logger = logging.getLogger(__name__)
+LOG_TAKEN = (StaleWriterError, SessionNotFoundError)  # It was moved on, replaced or deleted: no retry can help.
 
 
 class Coordinator:
@@ -17,7 +21,7 @@ class Coordinator:
         if not window >= 0:
             raise ValueError(f"the window is a number of seconds, and cannot be {window}")
         self.store, self.backend, self.window = store, backend, window
-        self._queues: dict[str, WriteBehind] = {}
+        self._writers: dict[str, _Writer] = {}
         self._resuming: dict[str, int] = {}  # id -> events that the backend already holds
         for session in store.live.values():
             self._on_created(session)
@@ -31,30 +35,36 @@ class Coordinator:
     def resume(self, session_id: str, *, clock: Clock = now) -> Session:
         """Bring a stored session back to life. There is no state to load: only the log."""
         if session_id in self.store.live:  # Loading would close a turn that is still running.
-            raise SessionExistsError(f"session {session_id!r} is already live")
-        if session_id in self._queues:  # It was disposed with a write still owed.
-            self._queues[session_id].flush()
+            raise SessionExistsError(f"session {session_id!r} is already live: dispose of it first")
+        if writer := self._writers.get(session_id):  # It was disposed with a write still owed.
+            try:
+                writer.flush()
+            except LOG_TAKEN:
+                logger.warning("session %r resumes without %d events of its stale copy", session_id, len(writer))
+            del self._writers[session_id]
         log = self.backend.load(session_id)
-        session = Session(log.header, log.events, event_types=self.backend.event_types, clock=clock)
+        session = Session.adopt(log.header, log.events, event_types=self.backend.event_types, clock=clock)
         self._resuming[session_id] = len(log.events)
         return self.store.add(session)
 
     def pending(self, session: Session) -> int:
         """How many of a session's events a crash would lose right now."""
-        return len(self._queues.get(session.id, ()))
+        return len(self._writers.get(session.id, ()))
 
     def close(self) -> None:
-        """Flush every session and stop listening. If a flush fails, call this again to retry."""
+        """Flush every session and stop listening. If the medium fails, call this again to retry."""
         failures = []
-        for queue in list(self._queues.values()):
+        for writer in list(self._writers.values()):
             try:
-                queue.flush()
+                writer.flush()
             except Exception as error:  # One session's trouble must not cost another its events.
                 failures.append(error)
+        if all(isinstance(error, LOG_TAKEN) for error in failures):
+            for unsubscribe in self._subscriptions:
+                unsubscribe()
+            self._writers.clear()
         if failures:
             raise failures[0]
-        while self._subscriptions:
-            self._subscriptions.pop()()
 
     def __enter__(self) -> Self:
         return self
@@ -64,18 +74,71 @@ class Coordinator:
 
     def _on_created(self, session: Session) -> None:
         stored = self._resuming.pop(session.id, None)
+        for event in session.events_from(stored or 0):
+            check_type(event, self.backend.event_types)
         if stored is None:
             self.backend.create(session.header)
-        self._queues[session.id] = WriteBehind(partial(self.backend.append, session.id), self.window)
-        for event in session.events[stored or 0 :]:  # A seed is never announced, so it is queued here.
-            self._on_event(session, event)
+        session.event_types &= self.backend.event_types  # What could not be stored is refused at `append`.
+        writer = self._writers[session.id] = _Writer(session, self.backend, self.window, stored or 0)
+        writer.catch_up()  # A seed is never announced.
 
     def _on_event(self, session: Session, event: Event) -> None:
-        self._queues[session.id].put(event.copy())
+        self._writers[session.id].catch_up()
 
     def _on_flush(self, session: Session) -> None:
-        self._queues[session.id].flush()
+        self._writers[session.id].flush()
 
     def _on_disposed(self, session: Session) -> None:
-        self._queues[session.id].flush()
-        del self._queues[session.id]
+        writer = self._writers[session.id]
+        writer.catch_up()
+        writer.session = None
+        writer.flush()
+        del self._writers[session.id]
+
+
+class _Writer:
+    """Takes one session's events to the backend. A Ctrl-C can land anywhere, so every step may be repeated."""
+
+    def __init__(self, session: Session, backend: Backend, window: float, stored: int) -> None:
+        self.session: Session | None = session  # None once it is disposed: what it appends then is not ours
+        self._header, self._backend = session.header, backend
+        self._queue = WriteBehind(self._write, window)
+        self._queued = stored  # Events before this seq have been put in the queue,
+        self._tried = stored  # and those before this one may have reached the backend.
+
+    def __len__(self) -> int:
+        return len(self._queue) + (self.session.next_seq - self._queued if self.session else 0)
+
+    def catch_up(self) -> None:
+        """Queue what the session holds and we lack. The log is the truth: an announcement can be missed."""
+        if session := self.session:
+            with session.lock:
+                for event in session.events_from(self._queued):
+                    self._queue.put(event.copy())  # What a subscriber does to its dict must not reach the disk.
+                    self._queued = event.seq + 1
+
+    def flush(self) -> None:
+        self.catch_up()
+        self._queue.flush()
+
+    def _write(self, batch: list[Event]) -> None:
+        if not self._backend.is_writing(self._header):
+            raise stale(self._header.id, "is now a different session, created after ours was deleted")
+        tried_before, self._tried = self._tried, batch[-1].seq + 1
+        try:
+            self._backend.append(self._header.id, Accepted(batch))
+        except StaleWriterError:
+            self._tried = tried_before
+            landed = self._count_stored([event for event in batch if event.seq < tried_before])
+            if not landed:
+                raise
+            self._tried = batch[-1].seq + 1  # The other writer was ourselves, interrupted just after a write.
+            self._backend.append(self._header.id, Accepted(batch[landed:]))
+
+    def _count_stored(self, events: list[Event]) -> int:
+        """How many of these the stored log already holds, if it holds them just as they are."""
+        if not events:
+            return 0
+        log = self._backend.read_from(self._header.id, events[0].seq)
+        stored = log.events[: len(events)]
+        return len(stored) if log.header == self._header and stored == events[: len(stored)] else 0

@@ -7,10 +7,10 @@ import os
 import secrets
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-from harness import disk
+from harness import disk, sqlite
 from harness.persistence.backend import Backend, Snapshot, Snapshots, check_from_seq, not_found
 from harness.persistence.errors import CorruptLogError, LogError, NewerFormatError, OlderFormatError, naming
 from harness.persistence.format.assemble import assemble
@@ -21,15 +21,16 @@ from harness.persistence.format.scan import parse_record
 from harness.persistence.reader import Log
 from harness.session import Event, Header
 
-APPLICATION_ID = int.from_bytes(b"HLOG")  # Tells our databases from other people's.
-SCHEMA_VERSION = 1
-SCHEMA = (
-    "CREATE TABLE sessions (id TEXT PRIMARY KEY, header TEXT NOT NULL, "
-    "length INTEGER NOT NULL, revision TEXT NOT NULL)",
-    "CREATE TABLE events (session TEXT NOT NULL, seq INTEGER NOT NULL, record TEXT NOT NULL, "
-    "PRIMARY KEY (session, seq)) WITHOUT ROWID",
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {SCHEMA_VERSION}",
+SCHEMA = sqlite.Schema(
+    owner="SqliteBackend",
+    stamp=b"HLOG",
+    version=1,
+    statements=(
+        "CREATE TABLE sessions (id TEXT PRIMARY KEY, header TEXT NOT NULL, "
+        "length INTEGER NOT NULL, revision TEXT NOT NULL)",
+        "CREATE TABLE events (session TEXT NOT NULL, seq INTEGER NOT NULL, record TEXT NOT NULL, "
+        "PRIMARY KEY (session, seq)) WITHOUT ROWID",
+    ),
 )
 
 
@@ -90,48 +91,17 @@ class SqliteBackend(Backend):
 
     @contextmanager
     def _transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
-        """One call's view of the database. Reading one that is not there yet creates nothing."""
-        if write and not self.path.exists():
-            disk.publish(self.path, b"")  # SQLite would make it readable by everyone.
-        empty = not self.path.exists() or self.path.stat().st_size == 0
-        target = ":memory:" if empty and not write else self.path
-        with (
-            naming(self.path),
-            _translated(),
-            closing(sqlite3.connect(target, timeout=10, isolation_level=None)) as database,
-        ):
-            database.text_factory = bytes
-            database.execute("PRAGMA synchronous = EXTRA")
-            database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            is_new = _check_schema(database)
-            yield database
-            database.execute("ROLLBACK" if is_new and not write else "COMMIT")
-
-
-def _check_schema(database: sqlite3.Connection) -> bool:
-    """Set up an empty database, and say so. Refuse one that is not ours, or not of our version."""
-    if database.execute("SELECT count(*) FROM sqlite_master").fetchone() == (0,):
-        for statement in SCHEMA:
-            database.execute(statement)
-        return True
-    if database.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
-        raise CorruptLogError("this database was not made by SqliteBackend")
-    (version,) = database.execute("PRAGMA user_version").fetchone()
-    if version != SCHEMA_VERSION:
-        refusal = NewerFormatError if version > SCHEMA_VERSION else OlderFormatError
-        raise refusal(f"the database has schema {version}, and this harness uses schema {SCHEMA_VERSION}")
-    return False
-
-
-@contextmanager
-def _translated() -> Iterator[None]:
-    """Callers see the same errors from every backend."""
-    try:
-        yield
-    except sqlite3.OperationalError as error:  # a full disk, a locked or unreadable file
-        raise OSError(f"SQLite could not use the database: {error}") from error
-    except sqlite3.DatabaseError as error:
-        raise CorruptLogError(f"SQLite refuses the database: {error}") from error
+        """One call's view of the database, with the errors that every backend raises."""
+        with naming(self.path):
+            try:
+                with sqlite.transaction(self.path, SCHEMA, write=write) as database:
+                    database.text_factory = bytes
+                    yield database
+            except sqlite.VersionError as error:
+                refusal = NewerFormatError if error.found > SCHEMA.version else OlderFormatError
+                raise refusal(str(error)) from None
+            except sqlite.RefusedError as error:
+                raise CorruptLogError(str(error)) from error
 
 
 def _text(value: Header | Event) -> str:

@@ -12,22 +12,21 @@ logger = logging.getLogger(__name__)
 class WriteBehind:
     def __init__(self, write: Callable[[list[Event]], None], window: float) -> None:
         self._write, self._window = write, window
-        self._queue: list[Event] = []
+        self._queue: dict[int, Event] = {}  # by seq, so that an event put twice is written once
         self._timer: threading.Timer | None = None
-        self._guard = threading.Lock()  # held for an instant, around the queue and the timer
-        self._writing = threading.Lock()  # held for a whole write, so that batches keep their order
+        self._writing = threading.RLock()  # held for a whole write, so that batches keep their order
 
     def __len__(self) -> int:
         return len(self._queue)
 
     def put(self, event: Event) -> None:
         """Queue an event and return at once. The first one opens the window; none extends it."""
-        with self._guard:
-            self._queue.append(event)
-            if self._timer is None:
-                self._timer = threading.Timer(self._window, self._window_closed)
-                self._timer.daemon = True
-                self._timer.start()
+        self._queue[event.seq] = event
+        timer = self._timer
+        if timer is None or not timer.is_alive():
+            self._timer = timer = threading.Timer(self._window, self._window_closed)
+            timer.daemon = True
+            timer.start()
 
     def flush(self) -> None:
         """Write until the queue is empty. The caller waits, and sees any failure."""
@@ -42,13 +41,12 @@ class WriteBehind:
 
     def _write_batch(self) -> bool:
         with self._writing:
-            with self._guard:
-                batch = list(self._queue)
-                if self._timer is not None:
-                    self._timer.cancel()
-                    self._timer = None
+            timer, self._timer = self._timer, None  # First, so that an event too late for this batch opens a window.
+            if timer is not None:
+                timer.cancel()
+            batch = list(self._queue.copy().values())
             if batch:
                 self._write(batch)
-                with self._guard:
-                    del self._queue[: len(batch)]  # Only now: a failed write keeps its events.
+            for event in batch:
+                del self._queue[event.seq]  # Only now: a failed write keeps its events.
             return bool(batch)

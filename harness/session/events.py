@@ -15,6 +15,7 @@ Int = Annotated[int, msgspec.Meta(ge=-MAX_INT, le=MAX_INT)]
 Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_INT)]
 Name = Annotated[str, msgspec.Meta(min_length=1)]
 
+TOO_MANY_DIGITS = 10**4299  # From about here on, Python's JSON parsers refuse an integer.
 MAX_DEPTH = 200  # Levels of JSON nesting in one event. Real logs use about a dozen.
 
 SURFACE_TYPES = frozenset({"user/message", "assistant/message", "tool/result"})
@@ -110,7 +111,11 @@ def shaped(value: Any, shape: type[T], what: str) -> T:
 
 def copy_json(value: Any, depth: int = 1) -> Any:
     """Copy a value, refusing anything that would not come back from JSON as it went in."""
-    if value is None or isinstance(value, str | int):
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, int):
+        if abs(value) >= TOO_MANY_DIGITS:
+            raise InvalidEventError("an integer of 4,300 digits or more is not a number that a log can hold")
         return value
     if isinstance(value, float):
         if not math.isfinite(value) or str(value) == "-0.0":

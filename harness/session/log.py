@@ -5,10 +5,11 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, Self
 
+from harness.listeners import Listeners, Unsubscribe
 from harness.session.events import Event, Header, InvalidEventError, Json, copy_json
-from harness.session.rules import check_event
+from harness.session.rules import accepted
 from harness.session.surface import Surface
 
 Clock = Callable[[], int]
@@ -44,18 +45,28 @@ class Session:
         self.event_types = frozenset(event_types)
         self.lock = threading.RLock()  # Hold it to keep the log still across several reads.
         self._events: list[Event] = []
-        self._surface = Surface()
-        self._listeners: list[Callable[[Event], None]] = []
+        self._surface: Surface | None = None  # derived from the events, when it is needed
+        self._listeners: Listeners[Event] = Listeners(f"a subscriber of session {self.id!r}", logger)
         self._announcing = False
         if seed is not None:
             for event in seed:
                 self._accept(event)
-            if not self._events or self._events[-1].type != "session/end-seed":
-                self.append("session/end-seed", {})
+            self._end_seed()
+
+    @classmethod
+    def adopt(cls, header: Header, events: Iterable[Event], *, event_types: Iterable[str], clock: Clock) -> Self:
+        """Like a seed, for events that a reader has just checked: they are neither copied nor checked again."""
+        session = cls(header, event_types=event_types, clock=clock)
+        session._events.extend(events)
+        session._end_seed()
+        return session
 
     @property
     def events(self) -> tuple[Event, ...]:
         return tuple(self._events)
+
+    def events_from(self, seq: int) -> list[Event]:
+        return self._events[seq:]
 
     @property
     def next_seq(self) -> int:
@@ -79,13 +90,13 @@ class Session:
             self._announce(event)
             return event
 
-    def subscribe(self, listener: Callable[[Event], None]) -> Callable[[], None]:
+    def subscribe(self, listener: Callable[[Event], None]) -> Unsubscribe:
         """Hear of each later event. Call the result to stop."""
-        self._listeners.append(listener)
-        return lambda: self._listeners.remove(listener)
+        return self._listeners.add(listener)
 
     def derive_messages(self) -> list[Json]:
         with self.lock:
+            self._surface = self._surface or Surface(self._events)
             return [copy_json(message) for message in self._surface.messages()]
 
     def fork(self, child_id: str | None = None, boundary: int | None = None) -> "Session":
@@ -106,25 +117,32 @@ class Session:
         )
         return Session(header, seed, event_types=self.event_types, clock=self.clock)
 
+    def _end_seed(self) -> None:
+        if not self._events or self._events[-1].type != "session/end-seed":
+            self.append("session/end-seed", {})
+
     def _accept(self, event: Event) -> Event:
-        event = event.copy()  # The caller may go on changing its dict; history may not change.
+        event = accepted(event, self.event_types)  # A copy: the caller may go on changing its dict.
         if event.seq != self.next_seq:
             raise InvalidEventError(f"expected seq {self.next_seq}, got {event.seq}")
-        check_event(event, self.event_types)
-        self._surface.apply(event)
-        self._events.append(event)
+        if event.surface_op is None:
+            self._events.append(event)
+        else:
+            # Set aside until it agrees with the events again: after a Ctrl-C in between, it is derived afresh.
+            surface, self._surface = self._surface or Surface(self._events), None
+            surface.apply(event)
+            self._events.append(event)
+            self._surface = surface
         return event
 
     def _announce(self, event: Event) -> None:
-        self._announcing = True
         try:
-            for listener in list(self._listeners):
-                try:
-                    listener(event)
-                except Exception:  # The event has happened, whatever a subscriber makes of it.
-                    logger.exception("a subscriber of session %r failed at seq %d", self.id, event.seq)
-        finally:
+            self._announcing = True
+            self._listeners.tell(event)
             self._announcing = False
+        except BaseException:  # Not `finally`, where a Ctrl-C could land just before the reset.
+            self._announcing = False
+            raise
 
 
 def open_turn(events: Sequence[Event]) -> Sequence[Event]:

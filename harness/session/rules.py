@@ -3,6 +3,8 @@
 Only the payloads that reach a model or end a turn are checked; dsh checks no more than these.
 """
 
+import json
+import re
 from collections.abc import Collection
 from typing import Annotated, Any, Literal
 
@@ -11,16 +13,58 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from harness.session.events import EVENT_TYPES, SURFACE_TYPES, Event, InvalidEventError, Name, shaped
 
 RETIRED_TYPES = frozenset({"request/header-delta", "mode/set"})
+# A reader takes a line of such a type for something else: a packed row, or an old user/message.
+RESERVED_TYPES = frozenset({"text-chunks", "reasoning-chunks", "tool-call-chunks", "steering/message"})
+MAX_EVENT_BYTES = 64 * 2**20  # the longest line that a reader takes
+SPLIT_CHARACTER = re.compile("[\ud800-\udbff][\udc00-\udfff]")
+
+_spell = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
-def check_event(event: Event, event_types: Collection[str] = ()) -> None:
-    """Raise unless a reader that also knows `event_types` would accept this event."""
+def accepted(event: Event, event_types: Collection[str] = ()) -> Event:
+    """A copy of the event, if a reader that also knows `event_types` would give it back just as it is."""
+    event = event.copy()
     check_payload(event.type, event.data)
+    check_type(event, event_types)
+    check_envelope(event)
+    _check_not_legacy(event)
+    _check_line(_spell(event.to_json()))
+    return event
+
+
+def check_type(event: Event, event_types: Collection[str]) -> None:
+    if event.type in RESERVED_TYPES:
+        raise InvalidEventError(f"the log's format keeps the type {event.type!r} for itself: choose another")
     if not (event.type in EVENT_TYPES or event.type in event_types or event.ignorable):
         raise InvalidEventError(
-            f"unknown event type {event.type!r}: declare it in event_types, or append it as ignorable"
+            f"unknown event type {event.type!r}: declare it in event_types, for the session and for its backend, "
+            "or append it as ignorable"
         )
-    check_envelope(event)
+
+
+def _check_not_legacy(event: Event) -> None:
+    """Readers rewrite the shapes that early builds wrote, and refuse those that only resemble them."""
+    if event.type == "turn/start" and isinstance(event.data, dict) and "trigger" in event.data:
+        raise InvalidEventError('turn/start cannot have a "trigger": readers drop that retired key')
+    if event.type == "turn/end":
+        match event.data["reason"]:
+            case {"kind": "aborted", "reason": _} | {"kind": "error", "error": _}:
+                pass
+            case {"kind": "aborted" | "disposed" | "error" as kind}:
+                raise InvalidEventError(
+                    f"turn/end has a retired shape of the reason {kind!r}: "
+                    'write {"kind": "aborted", "reason": {...}} or {"kind": "error", "error": {...}}'
+                )
+
+
+def _check_line(line: str) -> None:
+    if len(line.encode("utf-8", "backslashreplace")) > MAX_EVENT_BYTES:
+        raise InvalidEventError(f"the event is over {MAX_EVENT_BYTES // 2**20} MiB: log a path to the text instead")
+    if not line.isascii() and SPLIT_CHARACTER.search(line):
+        raise InvalidEventError(
+            "a text holds both UTF-16 halves of a character, which would be read back as one: "
+            'join them with .encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")'
+        )
 
 
 def check_envelope(event: Event, surface_types: Collection[str] = SURFACE_TYPES) -> None:

@@ -29,6 +29,9 @@ def timers(monkeypatch):
         def start(self):
             made.append(self)
 
+        def is_alive(self):
+            return True
+
     monkeypatch.setattr(write_behind.threading, "Timer", Timer)
     return made
 
