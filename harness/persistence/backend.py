@@ -56,8 +56,8 @@ class _Cursor:
     tidy: bool = False  # known to end on a whole record
 
     @classmethod
-    def after(cls, log: Log, revision: str | None) -> "_Cursor":
-        return cls(log.header, log.events[-1] if log.events else None, revision, Surface(log.events))
+    def after(cls, log: Log, revision: str | None, *, tidy: bool = False) -> "_Cursor":
+        return cls(log.header, log.events[-1] if log.events else None, revision, Surface(log.events), tidy)
 
     @property
     def next_seq(self) -> int:
@@ -138,9 +138,9 @@ class Backend(ABC):
     def load(self, session_id: str) -> Log:
         """Open a session in order to carry it on. What a crash left is mended, on the medium too."""
         revision, log = self.revision(session_id), self._read_known(session_id)
-        if log.torn_tail or log.closers:
+        if crashed := bool(log.torn_tail or log.closers):
             revision, log = self._locked(session_id, lambda: self._mend(session_id, revision, log))
-        self._cursors[session_id] = _Cursor.after(log, revision)
+        self._cursors[session_id] = _Cursor.after(log, revision, tidy=crashed)
         self._unwritten.pop(session_id, None)
         return log
 
@@ -176,7 +176,8 @@ class Backend(ABC):
         if not cursor.tidy:
             self.tidy(session_id)
         self.write(cursor.header, batch)
-        self._cursors[session_id] = _Cursor(cursor.header, batch[-1], self.revision(session_id), cursor.surface, True)
+        revision = self.revision(session_id)
+        self._cursors[session_id] = _Cursor(cursor.header, batch[-1], revision, cursor.surface, tidy=True)
         self._unwritten.pop(session_id, None)
 
     def _find_end(self, session_id: str) -> tuple[_Cursor, Events]:

@@ -30,12 +30,8 @@ from harness.persistence.format import layout
 from harness.persistence.format.packing import pack, parse_row, unpack
 from harness.session import Event, Header, InvalidEventError
 from harness_lessons.persistence.contract import CLAUSES, HEADER, stored, two_turns
+from tests.persistence.openers import OPENERS
 
-OPENERS = {
-    "zstd": JsonlBackend,
-    "plain": lambda folder: JsonlBackend(folder, compression="none"),
-    "sqlite": lambda folder: SqliteBackend(folder / "sessions.db"),
-}
 SAMPLES = Path(__file__).parents[1] / "samples" / "persistence"
 
 

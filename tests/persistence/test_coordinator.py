@@ -1,9 +1,18 @@
 import queue
+import shutil
 import threading
 
 import pytest
 
-from harness.persistence import Coordinator, JsonlBackend, SessionExistsError, write_behind
+from harness.persistence import (
+    Coordinator,
+    JsonlBackend,
+    SessionExistsError,
+    StaleWriterError,
+    jsonl,
+    repair,
+    write_behind,
+)
 from harness.session import Session, SessionStore
 
 
@@ -121,3 +130,42 @@ def test_a_stored_id_cannot_be_created_again(coordinator):
     with pytest.raises(SessionExistsError):
         coordinator.store.add(Session("s"))
     assert coordinator.store.live == {}
+
+
+@pytest.mark.parametrize("same_backend", [False, True])
+@pytest.mark.parametrize("cwd", [None, "/elsewhere"])
+def test_a_writer_does_not_carry_on_a_session_that_took_its_id(same_backend, cwd, coordinator):
+    old, root = coordinator.store.add(Session("s", clock=lambda: 1)), coordinator.backend.root
+    note(old)
+    coordinator.store.flush(old)
+    shutil.rmtree(root)
+    with Coordinator(SessionStore(), coordinator.backend if same_backend else JsonlBackend(root)) as other:
+        new = other.store.add(Session("s", cwd=cwd, clock=lambda: 2))
+        note(new)
+    note(old)
+    with pytest.raises(StaleWriterError, match="different session"):
+        coordinator.close()
+    coordinator.close()  # No retry could help, so it was closed all the same.
+    assert JsonlBackend(root).read("s").events == list(new.events)
+
+
+def test_a_second_writer_of_the_very_same_event_is_refused(coordinator):
+    with coordinator:
+        note(coordinator.store.add(Session("s")))
+    both = [Coordinator(SessionStore(), JsonlBackend(coordinator.backend.root), window=60) for _ in range(2)]
+    first, second = [one.resume("s", clock=lambda: 1) for one in both]
+    both[0].store.flush(first)
+    for _ in range(2):
+        with pytest.raises(StaleWriterError):
+            both[1].store.flush(second)
+
+
+def test_a_resume_reads_the_log_once_even_in_an_open_turn(coordinator, monkeypatch):
+    with coordinator:
+        coordinator.store.add(Session("s")).append("turn/start", {"turn": 1})
+    reads, read_file = [], jsonl.read_file
+    for module in (jsonl, repair):
+        monkeypatch.setattr(module, "read_file", lambda *given, **named: reads.append(1) or read_file(*given, **named))
+    with Coordinator(SessionStore(), JsonlBackend(coordinator.backend.root)) as later:
+        note(later.resume("s"))
+    assert len(reads) == 1
