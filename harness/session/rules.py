@@ -22,13 +22,18 @@ _spell = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def accepted(event: Event, event_types: Collection[str] = ()) -> Event:
-    """A copy of the event, if a reader that also knows `event_types` would give it back just as it is."""
+    """A copy of the event, just as a reader that also knows `event_types` would give it back. Or a refusal."""
     event = event.copy()
     check_payload(event.type, event.data)
     check_type(event, event_types)
     check_envelope(event)
     _check_not_legacy(event)
-    _check_line(_spell(event.to_json()))
+    text = _spell(event.to_json())
+    line = text.encode("utf-8", "backslashreplace")
+    if len(line) > MAX_EVENT_BYTES:
+        raise InvalidEventError(f"the event is over {MAX_EVENT_BYTES // 2**20} MiB: log a path to the text instead")
+    if SPLIT_CHARACTER.search(text):  # In JSON, the two UTF-16 halves of an emoji are that emoji.
+        return Event.from_json(json.loads(line))
     return event
 
 
@@ -55,16 +60,6 @@ def _check_not_legacy(event: Event) -> None:
                     f"turn/end has a retired shape of the reason {kind!r}: "
                     'write {"kind": "aborted", "reason": {...}} or {"kind": "error", "error": {...}}'
                 )
-
-
-def _check_line(line: str) -> None:
-    if len(line.encode("utf-8", "backslashreplace")) > MAX_EVENT_BYTES:
-        raise InvalidEventError(f"the event is over {MAX_EVENT_BYTES // 2**20} MiB: log a path to the text instead")
-    if not line.isascii() and SPLIT_CHARACTER.search(line):
-        raise InvalidEventError(
-            "a text holds both UTF-16 halves of a character, which would be read back as one: "
-            'join them with .encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")'
-        )
 
 
 def check_envelope(event: Event, surface_types: Collection[str] = SURFACE_TYPES) -> None:

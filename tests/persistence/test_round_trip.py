@@ -1,5 +1,6 @@
 """Whatever `append` accepts is read back as it was given."""
 
+import json
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -51,8 +52,10 @@ def test_what_is_accepted_comes_back(kind, appends):
                 with suppress(InvalidEventError):
                     for _ in range(packing.SHORTEST_RUN):
                         session.append(type_, data, **envelope)
-                        wanted.append((type_, data))
-        assert [(event.type, event.data) for event in OPENERS[kind](Path(folder)).read("s").events] == wanted
+                        wanted.append(json.loads(json.dumps([type_, data])))  # This joins an emoji's halves.
+        stored = OPENERS[kind](Path(folder)).read("s").events
+    assert stored == list(session.events)
+    assert [[event.type, event.data] for event in stored] == wanted
 
 
 def test_the_writers_rules_cover_the_readers():

@@ -57,8 +57,8 @@ def test_the_model_gets_no_more_than_the_cap_and_the_locator_gives_the_rest(tmp_
     text = piece * copies
     seen = result_seen(agent_that_dumps(text, tmp_path, cap))
     assert size(seen) <= cap
-    if size(text) <= cap:
-        assert seen == text
+    if size(text) <= cap:  # A log joins the two halves of an emoji.
+        assert seen.encode("utf-16", "surrogatepass") == text.encode("utf-16", "surrogatepass")
     else:
         kept, omitted, locator = NOTICE.fullmatch(seen).groups()
         assert SpillStore(tmp_path).read(locator) == text
