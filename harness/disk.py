@@ -52,7 +52,7 @@ def replace(path: Path, data: bytes) -> None:
 
     The file keeps its owner and mode, and a symbolic link still leads to it.
     """
-    path = Path(os.path.realpath(path))
+    path = real_path(path)
     with _draft(path, data) as draft:
         _copy_access(path, draft)
         if sys.platform == "win32":
@@ -69,6 +69,14 @@ def keep(path: Path, removed: bytes) -> Path:
         publish(kept, removed)
         _copy_access(path, kept)
     return kept
+
+
+def real_path(path: Path) -> Path:
+    """Where a path leads once links are followed. If the system cannot say, the path itself."""
+    try:
+        return Path(os.path.realpath(path))
+    except OSError:
+        return path
 
 
 def make_directory(path: Path) -> None:

@@ -85,7 +85,7 @@ class JsonlBackend(Backend):
 
     def lock(self, session_id: str) -> AbstractContextManager[object]:
         if session_id not in self._unwritten:
-            return disk.lock(self._require(session_id).resolve())
+            return disk.lock(disk.real_path(self._require(session_id)))
         path = self.locate(self._unwritten[session_id])
         self._index.add(path.parent)
         return disk.lock(path)
@@ -101,10 +101,10 @@ class JsonlBackend(Backend):
 
     def _survey(self) -> Iterable[tuple[Path, Snapshot | str]]:
         """Each session's folder with its snapshot, or with why it has none: one bad folder hides no other."""
-        found: dict[str, tuple[Path, Snapshot | str]] = {}  # by real path, as two links may lead to one folder
+        found: dict[Path, tuple[Path, Snapshot | str]] = {}  # by real path, as two links may lead to one folder
 
         def note(folder: Path, outcome: Snapshot | str) -> None:
-            found.setdefault(os.path.realpath(folder), (folder, outcome))
+            found.setdefault(disk.real_path(folder), (folder, outcome))
 
         def unreadable(folder: Path, error: OSError) -> None:
             note(folder, f"{folder} cannot be read: {error.strerror}")

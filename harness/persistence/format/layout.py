@@ -95,7 +95,7 @@ def walk(folder: Path, on_error: OnError) -> Iterator[Path]:
     seen, waiting = set(), [folder]
     while waiting:
         folder = waiting.pop()
-        if (real := os.path.realpath(folder)) not in seen:
+        if (real := disk.real_path(folder)) not in seen:
             seen.add(real)
             try:
                 os.listdir(folder)
@@ -135,7 +135,7 @@ class FolderIndex:
         """The logs that this folder name leads to. One that two links lead to counts once."""
         self._refresh()
         folders = [inside(folder.parent, name) for folder in self._folders.get(name.lower(), [])]
-        return list({os.path.realpath(path): path for folder in folders for path in newest_logs(folder)}.values())
+        return list({disk.real_path(path): path for folder in folders for path in newest_logs(folder)}.values())
 
     def expect(self, folder: Path) -> None:
         """Look in this folder too, whether or not it was there at the last scan."""
