@@ -81,15 +81,17 @@ def two_writers(shared: int = 2, branches: Sequence[int] = (1, 2), *, nested: bo
     return Case(_file(writer, written), histories)
 
 
-def plugin_events(types: Sequence[str] = ("weather/noted", "weather/noted")) -> Case:
+def plugin_events(types: Sequence[str] = ("weather/noted", "weather/noted"), *, ignorable: Sequence[str] = ()) -> Case:
+    """After each turn, an event of the next of `types`. Their writer marked only those in `ignorable`."""
     session = Session(scripted_session("ferry-2").header, event_types=types, clock=itertools.count(START, 7).__next__)
     for number, kind in enumerate(types):
         _talk(session, number, 1)
         session.append(kind, {"wind": 3 + number} if kind.startswith("weather/") else {"tool": "write"})
     session.append("plan/mode", {"active": True})
-    records = _records(session.events)
+    records = [it | {"ignorable": True} if it["type"] in ignorable else it for it in _records(session.events)]
+    can_be_saved = all(kind.startswith("weather/") or kind in ignorable for kind in types)
     marked = [record | {"ignorable": True} if record["type"] in types else record for record in records]
-    return Case(_file(session, records), marked if all(kind.startswith("weather/") for kind in types) else None)
+    return Case(_file(session, records), marked if can_be_saved else None)
 
 
 def odd_separator(text: str = "Sailings\u202809:00 and 12:00", turns: int = 1) -> Case:
@@ -106,8 +108,8 @@ def half_records(cuts: Sequence[tuple[int, int]] = ((17, 118),), turns: int = 3)
     return Case(_file(session, []) + b"".join(lines), _records(session.events))
 
 
-def lost_results(calls: int = 2, lost: Sequence[int] = (1,), turns_after: int = 1) -> Case:
-    """Some calls of one reply have no result, in a turn that was closed all the same."""
+def lost_results(calls: int = 2, lost: Sequence[int] = (1,), turns_after: int = 1, *, again: bool = False) -> Case:
+    """Some calls of one reply have no result, in a turn that was closed all the same. If `again`, so do later turns."""
     whole = _look_up(_talk(scripted_session("ferry-5"), 0, 1), *(f"Page {page}." for page in range(calls)))
     results = [event for event in whole.events if event.type == "tool/result"]
     session = scripted_session("ferry-5")
@@ -119,8 +121,21 @@ def lost_results(calls: int = 2, lost: Sequence[int] = (1,), turns_after: int = 
         failure = {"message": "400 Bad Request", "code": "INVALID_REQUEST"}
         session.append("turn/start", {"turn": number})
         session.append("user/message", user_message("Hello?", message_id=f"hello-{number}"), surface_op="append")
+        if again:
+            _call_in_vain(session, number)
         session.append("turn/end", {"turn": number, "reason": {"kind": "error", "error": failure}})
     return Case(_file(session, _records(session.events)), session.derive_messages())
+
+
+def _call_in_vain(session: Session, turn: int) -> None:
+    place = {"turn": turn, "step": 1}
+    call = {"type": "tool-call", "id": f"late-{turn}", "name": "timetable", "arguments": "{}"}
+    source = {"kind": "model", "provider": "scripted", "model": "scripted"}
+    content = [{"type": "text", "text": "Let me look again."}, call]
+    message = {"id": f"retry-{turn}", "role": "assistant", "content": content, "source": source}
+    session.append("step/start", place)
+    session.append("assistant/message", place | {"message": message}, surface_op="append")
+    session.append("step/end", place)
 
 
 def cut_emoji(output: str = "Calm seas 🌊, no delays \ud83d", prompt: str | None = None) -> Case:
