@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -9,6 +10,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from harness.course.show.pictures import BAD, FAMILIES, GREY, INK, canvas, colour, family, picture
+from harness.i18n import _
 from harness.session.events import Json
 from harness.visible import shorten
 
@@ -34,17 +36,18 @@ def xray(path: Path) -> tuple[Figure, str]:
         families.add(family(kind))
         seqs.plot(number, seq, "o", color=colour(kind), markersize=3.5)
         lengths.bar(number, len(line), color=colour(kind))
-    seqs.set(ylabel="seq", title=f"{shorten(path.name, 50)}, line by line")
-    lengths.set(xlabel="line", ylabel="bytes")
+    seqs.set(ylabel="seq", title=_("{file}, line by line").format(file=shorten(path.name, 50)))
+    lengths.set(xlabel=_("line"), ylabel=_("bytes"))
     lengths.xaxis.set_major_locator(MaxNLocator(integer=True))
-    handles = [Patch(color=shade, label=name) for name, shade in FAMILIES.items() if name in families]
+    handles = [Patch(color=shade, label=_(name)) for name, shade in FAMILIES.items() if name in families]
     if unreadable:
-        handles.append(Patch(facecolor="white", edgecolor=BAD, hatch="/////", label="not an event"))
+        handles.append(Patch(facecolor="white", edgecolor=BAD, hatch="/////", label=_("not an event")))
     figure.legend(handles=handles, loc="outside lower center", ncols=len(handles), columnspacing=1, handlelength=1.2)
-    falls = [f"from {a} to {b}" for a, b in zip(claimed, claimed[1:], strict=False) if b <= a]
-    trend = f"The seq falls {', '.join(falls)}." if falls else "The seq only rises."
-    faults = f"Not events: line {', '.join(map(str, unreadable))}." if unreadable else "Every line is an event."
-    return figure, f"The seq and the length of {len(lines)} lines. {trend} {faults}"
+    said = [_("The seq and the length of {count} lines.").format(count=len(lines))]
+    fall = _("The seq falls from {high} to {low}.")
+    said += [fall.format(high=a, low=b) for a, b in pairwise(claimed) if b <= a] or [_("The seq only rises.")]
+    said += [_("Line {line} is not an event.").format(line=it) for it in unreadable] or [_("Every line is an event.")]
+    return figure, " ".join(said)
 
 
 @picture
@@ -59,7 +62,8 @@ def request(messages: Sequence[Json]) -> tuple[Figure, str]:
         is_result = block["type"] == "tool-result"
         says = block.get("text") or block.get("id") or block.get("toolCallId") or ""
         axes.plot(0.3, row, "s", color=FAMILIES["tool"] if is_result else FAMILIES.get(message["role"], GREY))
-        axes.text(0, row, f"message {position}: {message['role']}", va="center", fontsize=9, color=INK)
+        label = _("message {position}: {role}").format(position=position, role=message["role"])
+        axes.text(0, row, label, va="center", fontsize=9, color=INK)
         axes.text(0.32, row, f"{block['type']}:  {shorten(says, 60)}", va="center", fontsize=9)
         if block["type"] == "tool-call":
             calls[block["id"]] = row
@@ -67,6 +71,7 @@ def request(messages: Sequence[Json]) -> tuple[Figure, str]:
             joined += 1
             bend = 0.275 - 0.012 * (joined % 4)
             axes.plot([0.29, bend, bend, 0.29], [calls[says], calls[says], row, row], color=FAMILIES["tool"])
-    axes.set(xlim=(0, 1), ylim=(len(blocks) - 0.4, -0.7), title="The request: a line joins a call to its result")
+    axes.set(xlim=(0, 1), ylim=(len(blocks) - 0.4, -0.7), title=_("The request: a line joins a call to its result"))
     axes.set_axis_off()
-    return figure, f"A request of {len(messages)} messages. Tool calls: {len(calls)}. Joined to a result: {joined}."
+    said = _("A request of {messages} messages. Tool calls: {calls}. Joined to a result: {joined}.")
+    return figure, said.format(messages=len(messages), calls=len(calls), joined=joined)

@@ -15,9 +15,7 @@ exercise = Exercise(
     "incident_5",
     hints=[
         N_("In the figure, which block has no line? A block's `type` is `tool-call` or `tool-result`."),
-        N_(
-            "First collect the `toolCallId` of every result. Then any `tool-call` block whose `id` is not there is lost."
-        ),
+        N_("Collect the `toolCallId` of every result. Any `tool-call` block whose `id` is not there is lost."),
         N_(
             "Copy the messages into a new list. "
             "Straight after each one, add a `tool_message` for each of its lost calls."

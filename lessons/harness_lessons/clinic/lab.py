@@ -7,20 +7,27 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import pandas as pd
+
+from harness.i18n import N_, _
 from harness.session.events import Json
 
 DIAGNOSES = {
-    "bad encoding": "The file is not UTF-8.",
-    "buggy reader": "The file is sound. The program that reads it is wrong.",
-    "half a character": "Some text holds one half of a character that takes two UTF-16 units.",
-    "half a record": "A write was cut short, and the next one landed straight behind it.",
-    "missing events": "Some seqs are not in the file at all.",
-    "newer format": "A later version of the harness wrote the file.",
-    "torn tail": "The last write was cut short, and nothing follows it.",
-    "two writers": "More than one process carried on from the same point.",
-    "unanswered call": "The model asked for a tool, and no result was ever logged.",
-    "unknown event": "An event has a type that this reader does not know.",
+    "bad encoding": N_("The file is not UTF-8."),
+    "buggy reader": N_("The file is sound. The program that reads it is wrong."),
+    "half a character": N_("Some text holds one half of a character that takes two UTF-16 units."),
+    "half a record": N_("A write was cut short, and the next one landed straight behind it."),
+    "missing events": N_("Some seqs are not in the file at all."),
+    "newer format": N_("A later version of the harness wrote the file."),
+    "torn tail": N_("The last write was cut short, and nothing follows it."),
+    "two writers": N_("More than one process carried on from the same point."),
+    "unanswered call": N_("The model asked for a tool, and no result was ever logged."),
+    "unknown event": N_("An event has a type that this reader does not know."),
 }
+
+
+def diagnoses() -> pd.DataFrame:
+    return pd.DataFrame({_("what it means"): {name: _(meaning) for name, meaning in DIAGNOSES.items()}})
 
 
 class BadRequestError(Exception):
@@ -44,13 +51,14 @@ def pairing_fault(messages: Sequence[Json]) -> str | None:
     for position, message in enumerate(messages):
         answered = [block["toolCallId"] for block in message["content"] if block["type"] == "tool-result"]
         if waiting and not answered:
-            return f"{waiting[0]} has no result before message {position}"
+            return _("{call} has no result before message {position}").format(call=waiting[0], position=position)
         for call_id in answered:
             if call_id not in waiting:
-                return f"message {position} answers {call_id}, which is not waiting for a result"
+                fault = _("message {position} answers {call}, which is not waiting for a result")
+                return fault.format(position=position, call=call_id)
             waiting.remove(call_id)
         waiting += [block["id"] for block in message["content"] if block["type"] == "tool-call"]
-    return f"{waiting[0]} has no result" if waiting else None
+    return _("{call} has no result").format(call=waiting[0]) if waiting else None
 
 
 def run_harness(command: str, path: Path) -> None:

@@ -1,8 +1,8 @@
 # %% [markdown]
 # # 6. The clinic
 #
-# **60 minutes** for the first three patients, and more for the rest. This is the capstone. It draws
-# mostly on [lesson 0](00_session_log.ipynb) and [lesson 1](01_persistence.ipynb).
+# **60 minutes** for the first three patients, and more for the rest. It draws mostly on
+# [lesson 0](00_session_log.ipynb) and [lesson 1](01_persistence.ipynb).
 #
 # So far we have broken things ourselves, and so we always knew what was wrong. Today the files arrive
 # broken, with nothing but a complaint attached. Each is modelled on a fault that people have reported in
@@ -14,18 +14,14 @@
 
 # %%
 import json
-import re
 import shutil
 
-import pandas as pd
-
-from harness.course import check, events_table, expecting, hint, messages_table, quiz, solution
+from harness.course import check, events_table, expecting, hint, messages_table, quiz, solution, starter
 from harness.course import sample, scratch, view_log
-from harness_lessons.clinic.lab import DIAGNOSES, BadRequestError, run_harness, send
+from harness_lessons.clinic.lab import BadRequestError, diagnoses, run_harness, send
 from harness_lessons.clinic.figures import request, xray
 from harness.persistence import LogError, read_log
-from harness.session import EVENT_TYPES, Session
-from harness.session.messages import tool_message
+from harness.session import Session
 
 # %% [markdown]
 # ## A routine case
@@ -91,9 +87,12 @@ run_harness("inspect", waiting_room)
 # The first part is your diagnosis, from the list below; just write it in. The second is what you saved.
 # The check also brings other patients with the same fault, so cure the fault and not the one file. And
 # never write to the file: it is the evidence.
+#
+# A cure gives its illness away, so the details of most tasks are folded up. Settle on a diagnosis from the
+# evidence first, and then unfold them: the check demands what they say.
 
 # %%
-pd.Series(DIAGNOSES, name="what it means").to_frame()
+diagnoses()
 
 # %% [markdown]
 # The patients' logs are plain, with one event to a line and no packed rows. Where a task asks for events,
@@ -116,14 +115,23 @@ xray(patient_1)
 # %% [markdown]
 # ### Exercise: `incident_1`
 #
-# Write `incident_1(path)`, returning `(diagnosis, histories)`. No single log can hold all that is in this
-# file, so save each story that it tells. `histories` is a list of them, in the order that they end in the
-# file. Each is a list of unchanged events whose seqs run 0, 1, 2 and so on, and every event in the file
-# belongs to at least one. There may be more than two, and each later one branches off the one just
-# before it.
+# What could have left a file in this shape? Write `incident_1(path)`, returning `(diagnosis, histories)`.
+#
+# <details>
+# <summary>When you have a diagnosis: what to recover</summary>
+#
+# No single log can hold all that is in this file, so save each story that it tells. `histories` is a list
+# of them, in the order that they end in the file. Each is a list of unchanged events whose seqs run 0, 1, 2
+# and so on, and every event in the file belongs to at least one. There may be more than two, and each later
+# one branches off the one just before it.
+#
+# </details>
 
 
 # %%
+import json
+
+
 def incident_1(path):
     # BEGIN SOLUTION
     histories = [[]]
@@ -162,15 +170,27 @@ with expecting(LogError):
 # %% [markdown]
 # ### Exercise: `incident_2`
 #
+# Look at the line that the refusal names. Write `incident_2(path)`, returning `(diagnosis, events)`.
+#
+# <details>
+# <summary>When you have a diagnosis: what to recover</summary>
+#
 # The plugin's manual says that all of its types begin with `weather/`, and that they are only notes:
 # nothing depends on them. We have no manual for any other plugin.
 #
-# Write `incident_2(path)`, returning `(diagnosis, events)`. `events` is every event of the log, with the
-# least change that lets any reader open it, with or without the plugin. If the log holds some other type
-# that is neither in `EVENT_TYPES` nor marked ignorable, the refusal has to stand: give `None` in place of the events.
+# `events` is every event of the log, with the least change that lets any reader open it, with or without the
+# plugin. If the log holds some other type that is neither in `EVENT_TYPES` nor marked ignorable, the refusal
+# has to stand: give `None` in place of the events.
+#
+# </details>
 
 
 # %%
+import json
+
+from harness.session import EVENT_TYPES
+
+
 def incident_2(path):
     # BEGIN SOLUTION
     events = [json.loads(line) for line in path.read_bytes().splitlines()[1:]]
@@ -221,11 +241,22 @@ events_table(read_log(patient_3).events, chunks=False).tail(8)
 # %% [markdown]
 # ### Exercise: `incident_3`
 #
-# Write `incident_3(path)`, returning `(diagnosis, events)`: every event of the log, with its text exactly
-# as it was written. `read_log` would do it, but try without, so that you could mend the script.
+# Two programs disagree about one file. Find the line that they disagree on, and see who is right. Then write
+# `incident_3(path)`, returning `(diagnosis, events)`.
+#
+# <details>
+# <summary>When you have a diagnosis: what to recover</summary>
+#
+# `events` is every event of the log, with its text exactly as it was written. `read_log` would do it, but
+# try without, so that you could mend the script.
+#
+# </details>
 
 
 # %%
+import json
+
+
 def incident_3(path):
     # BEGIN SOLUTION
     lines = path.read_text(encoding="utf-8").split("\n")
@@ -256,11 +287,21 @@ xray(patient_4)
 # %% [markdown]
 # ### Stretch exercise: `incident_4`
 #
-# Write `incident_4(path)`, returning `(diagnosis, events)`: every event, with no gap in the seqs. Nothing
-# need be lost. The same accident can happen more than once in a file, and at any byte.
+# Print the line that the x-ray marks. Write `incident_4(path)`, returning `(diagnosis, events)`.
+#
+# <details>
+# <summary>When you have a diagnosis: what to recover</summary>
+#
+# `events` is every event, with no gap in the seqs. Nothing need be lost. The same accident can happen more
+# than once in a file, and at any byte.
+#
+# </details>
 
 
 # %%
+import json
+
+
 def incident_4(path):
     # BEGIN SOLUTION
     def whole_event_in(line):
@@ -312,17 +353,29 @@ request(messages_of(patient_5))
 # %% [markdown]
 # ### Stretch exercise: `incident_5`
 #
-# The turn was closed, so closers will not help, and the middle of a log cannot be edited. Mend the request
-# instead. Write `incident_5(path)`, returning `(diagnosis, messages)`: the log's derived messages, unchanged
-# and in order, with only as many added as `send` needs.
+# What is the provider objecting to? The middle of a log cannot be edited, so mend the request instead. Write
+# `incident_5(path)`, returning `(diagnosis, messages)`.
+#
+# <details>
+# <summary>When you have a diagnosis: what to recover</summary>
+#
+# The turn was closed, so closers will not help. `messages` is the log's derived messages, unchanged and in
+# order, with only as many added as `send` needs.
 #
 # A message's `"content"` is a list of dicts, called **blocks**, each with a `"type"`. For each `tool-call`
 # block, a provider wants exactly one `tool-result` block whose `"toolCallId"` is the call's `"id"`, and wants
 # it before the next message that is not a result. `tool_message(call_id, text, message_id=..., is_error=...)`
 # makes such a message. Nobody saw the tool succeed, so mark it as an error; its wording is up to you.
+#
+# </details>
 
 
 # %%
+from harness.persistence import read_log
+from harness.session import Session
+from harness.session.messages import tool_message
+
+
 def incident_5(path):
     # BEGIN SOLUTION
     log = read_log(path)
@@ -367,12 +420,25 @@ messages_table(messages_of(patient_6))
 # %% [markdown]
 # ### Stretch exercise: `incident_6`
 #
-# Write `incident_6(path)`, returning `(diagnosis, messages)`: the log's derived messages, in a form that
-# `send` accepts. Wherever a character cannot be sent, in any message, put one replacement character,
-# `"\ufffd"`. Change nothing else.
+# This is error 400 again, in other words. Write `incident_6(path)`, returning `(diagnosis, messages)`.
+#
+# <details>
+# <summary>When you have a diagnosis: what to recover</summary>
+#
+# `messages` is the log's derived messages, in a form that `send` accepts. Wherever a character cannot be sent,
+# in any message, put one replacement character, `"\ufffd"`. Change nothing else.
+#
+# </details>
 
 
 # %%
+import json
+import re
+
+from harness.persistence import read_log
+from harness.session import Session
+
+
 def incident_6(path):
     # BEGIN SOLUTION
     log = read_log(path)
@@ -442,5 +508,6 @@ view_log(my_log)
 # at sight: turns, steps, a compaction, some logged state. `view_log(my_log).table` is a DataFrame of
 # every event, if you would like to dig.
 #
-# That is the course. An agent's state is a function of its log; and a claim about it counts once you have
-# tried to make it fail. Run `harness check` in your course folder to see what is still unsolved.
+# You have now broken, read and mended a harness that somebody else wrote. In
+# [lesson 7](07_build_your_own.ipynb) you build your own. And if your agent is Codex, pi or Claude Code,
+# [lesson 8](08_other_agents.ipynb) opens its transcripts in a replay.

@@ -10,6 +10,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from harness.course.show.pictures import BAD, FAMILIES, GOOD, GREY, INK, PALE, canvas, colour, family, picture
+from harness.i18n import _
 from harness_lessons.persistence.lab import Trace
 
 
@@ -21,7 +22,7 @@ def batching(trace: Trace) -> tuple[Figure, str]:
     figure = canvas(3.3)
     axes = figure.subplots()
     height, previous = 0, -math.inf
-    for _, event in trace.events:  # Events that come in a burst are stacked.
+    for _moment, event in trace.events:  # Events that come in a burst are stacked.
         height = height + 1 if announced[event.seq] - previous < 8 else 0
         previous = announced[event.seq]
         axes.plot(previous, 0.3 - 0.2 * height, "o", color=colour(event.type), markersize=5, clip_on=False)
@@ -29,16 +30,18 @@ def batching(trace: Trace) -> tuple[Figure, str]:
         opened, began = announced[seqs[0]], 1000 * (start - origin)
         axes.barh(1, began - opened, left=opened, height=0.56, color=PALE, edgecolor=GREY)
         if began - opened > 60:
-            axes.text((opened + began) / 2, 1, f"{len(seqs)} events", ha="center", va="center", fontsize=9)
+            label = _("{count} events").format(count=len(seqs))
+            axes.text((opened + began) / 2, 1, label, ha="center", va="center", fontsize=9)
         axes.barh(2, 1000 * (end - start), left=began, height=0.56, color=INK, edgecolor=INK, linewidth=1.5)
-    axes.set_yticks([0.3, 1, 2], ["event queued", "window open", "write and fsync"])
-    title = f"{len(trace.events)} events, {len(trace.writes)} writes"
-    axes.set(ylim=(2.5, -1.2), xlim=(-15, None), xlabel="milliseconds since the first event", title=title)
-    present = {family(event.type) for _, event in trace.events}
-    handles = [Patch(color=shade, label=name) for name, shade in FAMILIES.items() if name in present]
+    axes.set_yticks([0.3, 1, 2], [_("event queued"), _("window open"), _("write and fsync")])
+    title = _("{events} events, {writes} writes").format(events=len(trace.events), writes=len(trace.writes))
+    axes.set(ylim=(2.5, -1.2), xlim=(-15, None), xlabel=_("milliseconds since the first event"), title=title)
+    present = {family(event.type) for _moment, event in trace.events}
+    handles = [Patch(color=shade, label=_(name)) for name, shade in FAMILIES.items() if name in present]
     figure.legend(handles=handles, loc="outside lower center", ncols=len(handles))
-    batches = ", ".join(str(len(seqs)) for _, _, seqs in trace.writes)
-    return figure, f"Events are queued one by one and written when each window closes: {title}, of {batches} events."
+    batches = ", ".join(str(len(seqs)) for _start, _end, seqs in trace.writes)
+    said = _("Events are queued one by one and written when each window closes, in batches of {sizes}.")
+    return figure, said.format(sizes=batches)
 
 
 @picture
@@ -48,12 +51,14 @@ def sizes(by_form: Mapping[str, int]) -> tuple[Figure, str]:
     axes = figure.subplots()
     full = next(iter(by_form.values()))
     bars = axes.barh(list(by_form), list(by_form.values()), color=GREY, height=0.6)
-    axes.bar_label(bars, [f"{size:,} bytes ({size / full:.0%})" for size in by_form.values()], padding=4)
+    label = _("{size:,} bytes ({share:.0%})")
+    axes.bar_label(bars, [label.format(size=size, share=size / full) for size in by_form.values()], padding=4)
     axes.invert_yaxis()
     axes.margins(x=0.25)
-    axes.set(xlabel="bytes on disk", title=f"The same events, stored {len(by_form)} ways")
+    axes.set(xlabel=_("bytes on disk"), title=_("The same events, stored {count} ways").format(count=len(by_form)))
     listed = ", ".join(f"{form} {math.ceil(10 * size / full) / 10:.0%}" for form, size in by_form.items())
-    return figure, f"A bar chart of one log's size on disk, rounded up to a tenth of the largest: {listed}."
+    said = _("A bar chart of one log's size on disk, rounded up to a tenth of the largest: {sizes}.")
+    return figure, said.format(sizes=listed)
 
 
 @picture
@@ -61,21 +66,23 @@ def cuts(by_kind: Mapping[str, pd.DataFrame]) -> tuple[Figure, str]:
     """For each kind of file, how many events are read when it is cut at each byte."""
     figure = canvas(3.6)
     panels = figure.subplots(1, len(by_kind), sharey=True, squeeze=False)[0]
-    said = []
+    said = [_("Events read against bytes kept. After the header each is a rising staircase.")]
     for axes, (kind, table) in zip(panels, by_kind.items(), strict=True):
         refused, read = table[table.outcome == "refused"], table[table.outcome != "refused"]
         clean = read[read.outcome == "clean"]
         axes.axvspan(0, refused["bytes kept"].max(), color=BAD, alpha=0.35, linewidth=0)
         axes.step(read["bytes kept"], read["events read"], where="post", color=GREY)
         axes.plot(clean["bytes kept"], clean["events read"], "o", color=GOOD, markersize=4)
-        axes.set(title=f"{kind}: {len(table):,} cuts", xlabel="bytes kept", xlim=(0, len(table) * 1.02))
+        title = _("{kind}: {count:,} cuts").format(kind=kind, count=len(table))
+        axes.set(title=title, xlabel=_("bytes kept"), xlim=(0, len(table) * 1.02))
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
-        said.append(f"{kind} in {read['events read'].nunique() - 1} steps to {read['events read'].max()} events")
-    panels[0].set_ylabel("events read")
+        climb = _("The {kind} log rises in {steps} steps to {events} events.")
+        said.append(climb.format(kind=kind, steps=read["events read"].nunique() - 1, events=read["events read"].max()))
+    panels[0].set_ylabel(_("events read"))
     handles = [
-        Patch(color=BAD, alpha=0.35, label="refused: no whole header"),
-        Line2D([], [], color=GREY, label="read, with a torn tail reported"),
-        Line2D([], [], color=GOOD, marker="o", linestyle="", label="read, nothing torn"),
+        Patch(color=BAD, alpha=0.35, label=_("refused: no whole header")),
+        Line2D([], [], color=GREY, label=_("read, with a torn tail reported")),
+        Line2D([], [], color=GOOD, marker="o", linestyle="", label=_("read, nothing torn")),
     ]
     figure.legend(handles=handles, loc="outside lower center", ncols=3)
-    return figure, f"Events read against bytes kept. After the header each is a rising staircase: {'; '.join(said)}."
+    return figure, " ".join(said)

@@ -21,7 +21,7 @@ import zstandard
 
 from harness import disk, persistence
 from harness.agent import Agent, AgentProcess, Job, Reply, ScriptedModel
-from harness.course import check, events_table, expecting, hint, messages_table, quiz, solution
+from harness.course import check, events_table, expecting, hint, messages_table, quiz, solution, starter
 from harness.course import sample, sample_root, scratch, show_source
 from harness_lessons.persistence.lab import TimedBackend, cut_at_every_byte
 from harness_lessons.persistence.figures import batching, cuts, sizes
@@ -417,6 +417,11 @@ while data:
 
 
 # %%
+import json
+
+import zstandard
+
+
 def read_header(path):
     # BEGIN SOLUTION
     data = path.read_bytes()
@@ -461,11 +466,14 @@ with expecting(persistence.LogError):
 #
 # Write `set_version(path, version)`. Given the `Path` of a plain log, it rewrites the file so that the
 # header's `version` is that number, whatever it was before. The header keeps its other values and stays
-# on one line; its spacing is up to you. The lines after it keep their exact text, even if the last one
-# is unfinished.
+# on one line; its spacing is up to you. The lines after it keep their exact bytes, even if the last one
+# is unfinished: a file can end anywhere.
 
 
 # %%
+import json
+
+
 def set_version(path, version):
     # BEGIN SOLUTION
     line, rest = path.read_bytes().split(b"\n", 1)
@@ -479,12 +487,13 @@ check("set_version", set_version)
 
 # %% [markdown] tags=["solution"]
 # **Why this works.** It parses the one line that it means to change and carries the rest across as bytes.
-# Reading the file as text would let Python translate line endings on Windows, and parsing the events
-# would respell them. This is a tool for vandalising copies: a real writer never rewrites a header.
+# Reading the file as text would let Python translate line endings, and would fail if the file ended inside
+# a character. Parsing the events would respell them. This is a tool for vandalising copies: a real writer never rewrites a header.
 
 # %% [markdown]
 # Now the other direction. Run the next cell as it is. Afterwards, put your own
-# `set_version(vandalised, ...)` in place of its third line, and try any number that you like.
+# `set_version(vandalised, ...)` in place of its third line, and try any number but 0. (With 0 the log
+# loads again, and `expecting` complains that nothing was raised.)
 #
 # **Predict:** is version -1 refused with the same words?
 
@@ -517,7 +526,6 @@ with expecting(persistence.LogError):
 from harness.persistence import NewerFormatError, OlderFormatError
 
 
-# %%
 def assert_version(found, supported):
     # BEGIN SOLUTION
     if found > supported:
@@ -640,6 +648,7 @@ path.read_bytes(), os.listdir(path.parent)
 # ### Stretch exercise: `publish`
 #
 # Write your own `publish(path, data)` with the standard library, for a `Path` and some bytes.
+# It must be right on Linux, macOS and Windows alike.
 #
 # - At every instant, `path` is either absent or holds all of `data`.
 # - The bytes have been through `os.fsync` before the name appears. Keep any draft in the same folder.
@@ -652,6 +661,9 @@ path.read_bytes(), os.listdir(path.parent)
 
 
 # %%
+import os
+
+
 def publish(path, data):
     # BEGIN SOLUTION
     draft = path.with_name(f"{path.name}.{os.urandom(6).hex()}.tmp")
@@ -671,20 +683,23 @@ check("publish", publish)
 
 # %% [markdown] tags=["solution"]
 # **Why this works.** Each danger has its cure. The draft hides the half-written bytes. Then
-# `os.link` gives the finished file a second name, and fails if that name exists, in one step; a rename
-# would overwrite. The draft's name is random so that two writers never fill the same one.
+# `os.link` gives the finished file a second name, and fails if that name exists, in one step. A rename
+# would not do: `os.replace` always overwrites, and `os.rename` does so everywhere but on Windows. The draft's name is random so that two writers never fill the same one.
 # `disk.publish` also syncs the folder, because a name must be made durable too.
 
 # %% [markdown]
 # ## A third backend
 #
-# Every rule that we have met, from stale writers to closers, lives in the base class `Backend`. A
-# backend itself only moves data. The contract is written down as a suite of rules, and here are the two
+# Most of the rules that we have met live in the base class `Backend`. It refuses a stale writer, another
+# version and an unknown event, and it adds the closers. Torn tails and corruption are the medium's
+# business, since only the medium knows how its writes can fail: a file of lines can tear, so its backend
+# finds and cuts the tail, while a SQLite transaction is stored whole or not at all.
+#
+# Beyond that, a backend only moves data. The contract is written down as a suite of rules, and here are the two
 # real backends going through it.
 
 # %%
 from harness_lessons.persistence.contract import CLAUSES
-from harness.persistence import Backend, Log, SessionNotFoundError, Snapshot
 
 
 def passes(clause, open_backend):
@@ -699,7 +714,7 @@ pd.DataFrame({name: {clause.__name__: passes(clause, it) for clause in CLAUSES} 
 # ### Stretch exercise: `my_backend`
 #
 # Write a backend that passes the same suite. Store sessions however you like, as long as it is all
-# inside `folder`, which exists and starts empty. It need not be fast, and the suite does not test fsync.
+# inside `folder`, which exists and starts empty. It need not be fast, and the suite tests neither fsync nor torn tails.
 #
 # - `write(header, events)` stores one batch after any earlier ones. The first batch creates the session.
 # - `read(session_id)` returns `Log(header, events)` with a list of all the stored events, or raises
@@ -710,9 +725,21 @@ pd.DataFrame({name: {clause.__name__: passes(clause, it) for clause in CLAUSES} 
 # Ids and payloads can hold any text (`json.dumps` escapes it all safely), and
 # another instance may be using the same folder. Headers and
 # events have `.to_json()`, and `Header.from_json` and `Event.from_json` bring them back.
+#
+# Two traps. `Backend` has methods of its own, among them `revision`, `lock`, `list` and `load`, and a helper
+# of yours with one of those names silently takes its place. And a file name holds 255 characters at most, so
+# an id spelled in hex stops fitting at about 125. The check only warns of that; a hash of the id always fits.
 
 
 # %%
+import hashlib
+import json
+
+from harness import disk
+from harness.persistence import Backend, Log, SessionNotFoundError, Snapshot
+from harness.session import Event, Header
+
+
 class FolderBackend(Backend):
     def __init__(self, folder):
         super().__init__()
@@ -723,7 +750,7 @@ class FolderBackend(Backend):
 
     def write(self, header, events):
         # BEGIN SOLUTION
-        path = self.folder / f"{header.id.encode().hex()}.json"
+        path = self.folder / f"{hashlib.sha256(header.id.encode()).hexdigest()}.json"
         earlier = self.read(header.id).events if path.exists() else []
         records = [header.to_json(), *(event.to_json() for event in [*earlier, *events])]
         disk.replace(path, json.dumps(records).encode())
@@ -731,7 +758,7 @@ class FolderBackend(Backend):
 
     def read(self, session_id):
         # BEGIN SOLUTION
-        path = self.folder / f"{session_id.encode().hex()}.json"
+        path = self.folder / f"{hashlib.sha256(session_id.encode()).hexdigest()}.json"
         if not path.exists():
             raise SessionNotFoundError(session_id)
         header, *events = json.loads(path.read_bytes())
@@ -740,8 +767,8 @@ class FolderBackend(Backend):
 
     def list_snapshots(self):
         # BEGIN SOLUTION
-        logs = [self.read(bytes.fromhex(path.stem).decode()) for path in self.folder.glob("*.json")]
-        return [Snapshot(log.header, str(len(log.events))) for log in logs]
+        logs = [json.loads(path.read_bytes()) for path in self.folder.glob("*.json")]
+        return [Snapshot(Header.from_json(header), str(len(events))) for header, *events in logs]
         # END SOLUTION
 
 

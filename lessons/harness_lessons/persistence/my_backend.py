@@ -16,9 +16,7 @@ from harness_lessons.persistence.contract import CLAUSES, Opener, stored, two_tu
 exercise = Exercise(
     "my_backend",
     hints=[
-        N_(
-            "The simplest thing passes: one JSON file a session, holding the header and all events, rewritten each time."
-        ),
+        N_("The simplest thing passes: one JSON file a session, with the header and all events, rewritten each time."),
         N_(
             "An id may hold a slash, or be too long for a file name. `hashlib.sha256(session_id.encode()).hexdigest()` "
             "is always a safe one, and the header remembers the id."

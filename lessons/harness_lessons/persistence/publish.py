@@ -17,9 +17,7 @@ from harness.i18n import N_, _
 exercise = Exercise(
     "publish",
     hints=[
-        N_(
-            "Write the data under another name in the same folder, one that no other call will pick: `os.urandom` helps."
-        ),
+        N_("Write the data under another name in the same folder, which no other call will pick: `os.urandom` helps."),
         N_(
             "`os.replace` overwrites a file that is there, and so does `os.rename` except on Windows. "
             "Looking first leaves a gap. Read about `os.link`."

@@ -1,4 +1,5 @@
 import json
+import operator
 from itertools import accumulate
 
 from harness.persistence import read_log
@@ -19,43 +20,62 @@ def messages(path):
     return derive_messages(read_log(path).events)
 
 
-def stretches(path):
+def stretches(path, goes_back=operator.le):
     found = []
     for event in events(path):
-        if not found or event["seq"] <= found[-1][-1]["seq"]:
+        if not found or goes_back(event["seq"], found[-1][-1]["seq"]):
             found.append([])
         found[-1].append(event)
     return found
 
 
-def histories(path):
-    return list(accumulate(stretches(path), lambda before, stretch: before[: stretch[0]["seq"]] + stretch))
+def histories(path, **options):
+    return list(accumulate(stretches(path, **options), lambda before, stretch: before[: stretch[0]["seq"]] + stretch))
 
 
+def goes_elsewhere(seq, last):
+    return seq != last + 1
+
+
+right("incident_1")(lambda path: ("two_writers", histories(path, goes_back=goes_elsewhere)))
+wrong("incident_1", "misses_a_repeated_seq")(lambda path: ("two writers", histories(path, goes_back=operator.lt)))
+wrong("incident_1", "raised")(lambda path: ("two writers", [read_log(path).events]))
 right("incident_1")(lambda path: ["Two writers", histories(path)])
-wrong("incident_1", "same seq twice")(lambda path: ("missing events", histories(path)))
-wrong("incident_1", "not on the list")(lambda path: ("dupes", histories(path)))
-wrong("incident_1", "shared beginning")(lambda path: ("two writers", stretches(path)))
-wrong("incident_1", "3 endings")(lambda path: ("two writers", histories(path)[:2]))
-wrong("incident_1", "list of lists")(lambda path: ("two writers", histories(path)[0]))
+wrong("incident_1", "wrong-diagnosis")(lambda path: ("missing events", histories(path)))
+wrong("incident_1", "no-such-diagnosis")(lambda path: ("dupes", histories(path)))
+wrong("incident_1", "events-differ")(lambda path: ("two writers", stretches(path)))
+wrong("incident_1", "stops_at_two")(lambda path: ("two writers", histories(path)[:2]))
+wrong("incident_1", "not-histories")(lambda path: ("two writers", histories(path)[0]))
 
 
 def marked(path, mark=lambda kind: kind not in EVENT_TYPES):
     return [event | ({"ignorable": True} if mark(event["type"]) else {}) for event in events(path)]
 
 
-def is_safe(path):
-    return {event["type"].split("/")[0] for event in events(path) if event["type"] not in EVENT_TYPES} == {"weather"}
+def is_safe(path, excused=lambda event: "ignorable" in event):
+    strange = [event for event in events(path) if event["type"] not in EVENT_TYPES and not excused(event)]
+    return all(event["type"].split("/")[0] == "weather" for event in strange)
+
+
+@right("incident_2")
+def asks_what_is_left(path):
+    found = marked(path, lambda kind: kind[:8] == "weather/")
+    return "Unknown event", None if any(e["type"] not in EVENT_TYPES and "ignorable" not in e for e in found) else found
+
+
+@wrong("incident_2", "refuses_ignorable_strangers")
+def excuses_nobody(path):
+    return "unknown event", marked(path) if is_safe(path, lambda event: False) else None
 
 
 right("incident_2")(lambda path: ("unknown event", marked(path) if is_safe(path) else None))
-wrong("incident_2", "should stay refused")(lambda path: ("unknown event", marked(path)))
-wrong("incident_2", "mark only")(lambda path: ("unknown event", marked(path, lambda kind: True)))
-wrong("incident_2", "Keep every event")(lambda p: ("unknown event", [e for e in events(p) if e["type"] in EVENT_TYPES]))
-wrong("incident_2", "given up")(lambda path: ("unknown event", None))
+wrong("incident_2", "marks_every_stranger")(lambda path: ("unknown event", marked(path)))
+wrong("incident_2", "events-differ")(lambda path: ("unknown event", marked(path, lambda kind: True)))
+wrong("incident_2", "events-differ")(lambda p: ("unknown event", [e for e in events(p) if e["type"] in EVENT_TYPES]))
+wrong("incident_2", "given-up")(lambda path: ("unknown event", None))
 
 
-@wrong("incident_2", "changed the file")
+@wrong("incident_2", "changed-file")
 def edits_the_evidence(path):
     found = marked(path)
     path.write_text("\n".join(map(json.dumps, found)))
@@ -66,11 +86,12 @@ def after_replacing(path, old, new):
     return [json.loads(line) for line in path.read_text(encoding="utf-8").replace(old, new).splitlines()[1:]]
 
 
+right("incident_3")(lambda path: ("buggy reader", events(path)))
 right("incident_3")(lambda path: ("buggy reader", [event.to_json() for event in read_log(path).events]))
-wrong("incident_3", "exactly as it was")(lambda path: ("buggy reader", after_replacing(path, "\u2028", " ")))
-wrong("incident_3", "u2029")(lambda path: ("buggy reader", after_replacing(path, "\u2028", "\\u2028")))
-wrong("incident_3", "Who else")(lambda path: ("bad encoding", events(path)))
-wrong("incident_3", "to_json")(lambda path: ("buggy reader", read_log(path).events))
+wrong("incident_3", "events-differ")(lambda path: ("buggy reader", after_replacing(path, "\u2028", " ")))
+wrong("incident_3", "knows_one_separator")(lambda path: ("buggy reader", after_replacing(path, "\u2028", "\\u2028")))
+wrong("incident_3", "wrong-diagnosis")(lambda path: ("bad encoding", events(path)))
+wrong("incident_3", "not-dicts")(lambda path: ("buggy reader", read_log(path).events))
 
 
 def parses(line):
@@ -82,21 +103,25 @@ def parses(line):
 
 
 @right("incident_4")
+def from_each_brace(path):
+    endings = [[line[at:] for at, byte in enumerate(line) if byte == ord("{")] for line in lines(path)]
+    return "half a record", [json.loads(next(filter(parses, each))) for each in endings]
+
+
+@right("incident_4")
 def from_the_last_envelope(path):
     starts = [line.rindex(b'{"type":', 0, line.rindex(b',"seq":')) for line in lines(path)]
     return "half a record", [json.loads(line[start:]) for line, start in zip(lines(path), starts, strict=True)]
 
 
-wrong("incident_4", "drop only the fragment")(
-    lambda p: ("half a record", [json.loads(x) for x in lines(p) if parses(x)])
-)
-wrong("incident_4", "Sound lines follow")(lambda path: ("torn tail", []))
-wrong("incident_4", "before a message")(
+wrong("incident_4", "drops_the_line")(lambda p: ("half a record", [json.loads(x) for x in lines(p) if parses(x)]))
+wrong("incident_4", "wrong-diagnosis")(lambda path: ("torn tail", []))
+wrong("incident_4", "takes_the_last_opening")(
     lambda p: ("half a record", [json.loads(x if parses(x) else x[x.rindex(b'{"type":') :]) for x in lines(p)])
 )
 
 
-@wrong("incident_4", "inside a character")
+@wrong("incident_4", "decodes_the_fragment")
 def decodes_first(path):
     path.read_text(encoding="utf-8")
     return from_the_last_envelope(path)
@@ -121,26 +146,30 @@ def after_the_other_results(found, position):
     return next((index for index in later if found[index]["source"]["kind"] != "tool"), len(found))
 
 
+right("incident_5")(answering(lambda found, position: position + 1))
 right("incident_5")(answering(after_the_other_results))
-wrong("incident_5", "still refuse")(answering(lambda found, position: len(found)))
-wrong("incident_5", "is_error=True")(answering(after_the_other_results, is_error=False))
-wrong("incident_5", "must see it")(lambda path: ("unanswered call", messages(path)[:3]))
+wrong("incident_5", "still-refused")(answering(lambda found, position: len(found)))
+wrong("incident_5", "claims_success")(answering(after_the_other_results, is_error=False))
+wrong("incident_5", "messages-changed")(lambda path: ("unanswered call", messages(path)[:3]))
 
 
 def rewriting(change):
     return lambda path: ("half a character", json.loads(change(json.dumps(messages(path), ensure_ascii=False))))
 
 
+right("incident_6")(rewriting(lambda text: "".join("\ufffd" if 0xD800 <= ord(c) < 0xE000 else c for c in text)))
 right("incident_6")(rewriting(lambda text: text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")))
-wrong("incident_6", "U+FFFD")(rewriting(lambda text: text.encode("utf-8", "ignore")))
-wrong("incident_6", "U+FFFD")(rewriting(lambda text: text.encode("utf-8", "replace")))
-wrong("incident_6", "ude00")(rewriting(lambda text: text.replace("\ud83d", "\ufffd")))
-wrong("incident_6", "every other")(rewriting(lambda text: "".join(c if c.isascii() else "\ufffd" for c in text)))
+wrong("incident_6", "drops_the_half")(rewriting(lambda text: text.encode("utf-8", "ignore")))
+wrong("incident_6", "puts_a_question_mark")(rewriting(lambda text: text.encode("utf-8", "replace")))
+wrong("incident_6", "message-differs")(rewriting(lambda text: text.replace("\ud83d", "\ufffd")))
+wrong("incident_6", "replaces_all_but_ascii")(
+    rewriting(lambda text: "".join(c if c.isascii() else "\ufffd" for c in text))
+)
 
-wrong("incident_1", "another order")(lambda path: ("two writers", histories(path)[::-1]))
-wrong("incident_1", "from the second")(
+wrong("incident_1", "other-order")(lambda path: ("two writers", histories(path)[::-1]))
+wrong("incident_1", "branches_off_the_first")(
     lambda path: ("two writers", [events(path)[: stretch[0]["seq"]] + stretch for stretch in stretches(path)])
 )
-wrong("incident_2", "events differ")(
+wrong("incident_2", "events-differ")(
     lambda path: ("unknown-event", [e | {"ignorable": 1} if "ignorable" in e else e for e in marked(path)])
 )

@@ -2,9 +2,9 @@ import io
 import json
 import os
 import pickle
+import re
 import tempfile
 import threading
-import time
 from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
@@ -19,7 +19,6 @@ from harness.persistence import (
     OlderFormatError,
     SessionNotFoundError,
     Snapshot,
-    read_log,
 )
 from tests.course.answers import right, wrong
 
@@ -30,28 +29,37 @@ def in_order(*steps):
             with suppress(OSError):
                 flush()
 
-        actions = {"q": log_question, "f": flush, "c": careless_flush, "s": lambda: time.sleep(0.3)}
+        actions = {"q": log_question, "f": flush, "c": careless_flush}
         for step in steps:
             log_reply(ask_model()) if step == "ask" else actions[step]()
 
     return answer
 
 
+right("checkpoint")(in_order("q", "f", "f", "ask"))
 right("checkpoint")(in_order("f", "q", "f", "ask", "f"))
-wrong("checkpoint", "too early")(in_order("f", "q", "ask"))
-wrong("checkpoint", "too late")(in_order("q", "ask", "f"))
-wrong("checkpoint", "never called")(in_order("q", "s", "ask"))
-wrong("checkpoint", "left anyway")(in_order("q", "c", "ask"))
-wrong("checkpoint", "exchange itself")(in_order("ask", "q", "f"))
+wrong("checkpoint", "flushes_too_early")(in_order("f", "q", "ask"))
+wrong("checkpoint", "swallows_the_error")(in_order("q", "c", "ask"))
+wrong("checkpoint", "other-exchange")(in_order("ask", "q", "f"))
 
 
-def unpacker(times=lambda row: accumulate([row["time0"], *row["data"]["dt"]]), index=None, keep=lambda text: True):
+@wrong("checkpoint", "asks_on_the_way_out")
+def asks_in_a_finally(log_question, ask_model, log_reply, flush):
+    try:
+        log_question()
+        flush()
+    finally:
+        reply = ask_model()
+    log_reply(reply)
+
+
+def unpacker(times=lambda row: accumulate([row["time0"], *row["data"]["dt"]])):
     def answer(row):
         data = row["data"]
         return [
             {
                 "data": {
-                    "chunk": {"text": text, "type": "text-delta", "index": index(k) if index else data["index"]},
+                    "chunk": {"text": text, "type": "text-delta", "index": data["index"]},
                     "step": data["step"],
                     "turn": data["turn"],
                 },
@@ -60,21 +68,23 @@ def unpacker(times=lambda row: accumulate([row["time0"], *row["data"]["dt"]]), i
                 "type": "assistant/chunk",
             }
             for k, (text, moment) in enumerate(zip(data["texts"], times(row), strict=False))
-            if keep(text)
         ]
 
     return answer
 
 
 right("unpack_row")(unpacker())
-wrong("unpack_row", "gaps add up")(unpacker(lambda row: [row["time0"] + gap for gap in [0, *row["data"]["dt"]]]))
-wrong("unpack_row", "stops early")(unpacker(lambda row: [row["time0"] + t for t in accumulate(row["data"]["dt"])]))
-wrong("unpack_row", "names a block")(unpacker(index=lambda k: k))
-wrong("unpack_row", "Empty pieces")(unpacker(keep=bool))
-wrong("unpack_row", "wrong answer")(unpacker(lambda row: accumulate([row["time0"], *map(abs, row["data"]["dt"])])))
+right("unpack_row")(unpacker(lambda row: [row["time0"] + sum(row["data"]["dt"][:k]) for k in range(999)]))
+wrong("unpack_row", "measures_gaps_from_the_start")(
+    unpacker(lambda row: [row["time0"] + gap for gap in [0, *row["data"]["dt"]]])
+)
+wrong("unpack_row", "gives_the_first_piece_a_gap")(
+    unpacker(lambda row: [row["time0"] + t for t in accumulate(row["data"]["dt"])])
+)
+wrong("unpack_row", "wrong-answer")(unpacker(lambda row: accumulate([row["time0"], *map(abs, row["data"]["dt"])])))
 
 
-@wrong("unpack_row", "changed its input")
+@wrong("unpack_row", "changed-input")
 def pads_the_gaps(row):
     events = unpacker()(row)
     row["data"]["dt"].insert(0, 0)
@@ -96,40 +106,68 @@ def text_bytes(path, compressed):
     return zstandard.ZstdDecompressor().stream_reader(io.BytesIO(data)).read() if compressed else data
 
 
-wrong("read_header", "Decompress it first")(lambda path: json.loads(path.read_bytes().split(b"\n")[0]))
-wrong("read_header", "not by its name")(lambda p: json.loads(text_bytes(p, p.suffix == ".zstd").split(b"\n")[0]))
-wrong("read_header", "U+2028")(lambda p: json.loads(text_bytes(p, is_zstd(p)).decode(errors="ignore").splitlines()[0]))
-wrong("read_header", "however far")(lambda p: json.loads(text_bytes(p, is_zstd(p))[:4096].split(b"\n")[0]))
-wrong("read_header", "Read the line yourself")(lambda path: read_log(path).header.to_json())
-wrong("read_header", "as a dict")(lambda path: streams(path)["version"])
+right("read_header")(lambda path: json.loads(text_bytes(path, is_zstd(path)).splitlines()[0]))
+wrong("read_header", "never_decompresses")(lambda path: json.loads(path.read_bytes().split(b"\n")[0]))
+wrong("read_header", "trusts_the_name")(lambda p: json.loads(text_bytes(p, p.suffix == ".zstd").split(b"\n")[0]))
+wrong("read_header", "cuts_at_any_separator")(
+    lambda p: json.loads(text_bytes(p, is_zstd(p)).decode(errors="ignore").splitlines()[0])
+)
+wrong("read_header", "reads_a_fixed_length")(lambda p: json.loads(text_bytes(p, is_zstd(p))[:4096].split(b"\n")[0]))
+wrong("read_header", "wrong-answer")(lambda path: streams(path)["version"])
 
 
 @right("set_version")
 def with_text_files(path, version):
-    with open(path, encoding="utf-8") as file:
+    with open(path, encoding="utf-8", errors="surrogateescape", newline="") as file:
         header, rest = json.loads(file.readline()), file.read()
-    with open(path, "w", encoding="utf-8", newline="") as file:
+    with open(path, "w", encoding="utf-8", errors="surrogateescape", newline="") as file:
         file.write(json.dumps({**header, "version": version}, ensure_ascii=False, sort_keys=True) + "\n" + rest)
 
 
-@wrong("set_version", "did not change")
+@wrong("set_version", "replaces_only_zero")
 def replaces_zero(path, version):
     path.write_bytes(path.read_bytes().replace(b'"version":0', b'"version":%d' % version, 1))
 
 
-@wrong("set_version", "events changed too")
+@wrong("set_version", "respells_the_events")
 def respells_every_line(path, version):
     header, *events = map(json.loads, path.read_bytes().splitlines())
-    path.write_text("".join(json.dumps(record) + "\n" for record in [header | {"version": version}, *events]))
+    path.write_bytes(b"".join(json.dumps(it).encode() + b"\n" for it in [header | {"version": version}, *events]))
 
 
-@wrong("set_version", "no longer JSON")
+@wrong("set_version", "header-not-json")
 def forgets_the_newline(path, version):
     line, rest = path.read_bytes().split(b"\n", 1)
     path.write_bytes(json.dumps(json.loads(line) | {"version": version}).encode() + rest)
 
 
-wrong("set_version", "the wrong header")(lambda path, version: with_text_files(path, str(version)))
+wrong("set_version", "wrong-header")(lambda path, version: with_text_files(path, str(version)))
+
+
+def substituting(pattern, count):
+    def answer(path, version):
+        first, *others = path.read_bytes().splitlines(keepends=True)
+        path.write_bytes(re.sub(pattern, rb"\g<1>%d" % version, first, count=count) + b"".join(others))
+
+    return answer
+
+
+right("set_version")(substituting(rb'("version": ?)-?\d+', 1))
+wrong("set_version", "misses_the_minus")(substituting(rb'("version": ?)\d+', 1))
+wrong("set_version", "rewrites_nested_versions")(substituting(rb'("version": ?)-?\d+', 0))
+
+
+@wrong("set_version", "raised")
+def decodes_the_events(path, version):
+    path.read_bytes().decode()
+    with_text_files(path, version)
+
+
+@wrong("set_version", "splits_every_line")
+def joins_split_lines(path, version):
+    lines = path.read_bytes().decode().splitlines()
+    lines[0] = json.dumps(json.loads(lines[0]) | {"version": version})
+    path.write_bytes(("\n".join(lines) + "\n").encode())
 
 
 def refuser(newer=NewerFormatError, older=OlderFormatError, message="v{} is not v{}.", pivot=None):
@@ -143,22 +181,22 @@ def refuser(newer=NewerFormatError, older=OlderFormatError, message="v{} is not 
 
 
 right("assert_version")(refuser())
-wrong("assert_version", "describes the log")(refuser(OlderFormatError, NewerFormatError))
-wrong("assert_version", "must be refused")(refuser(older=None))
-wrong("assert_version", "both versions")(refuser(message="unsupported version {}"))
-wrong("assert_version", "the wrong outcome")(refuser(pivot=0))
-wrong("assert_version", "one of the two classes")(refuser(ValueError, ValueError))
+right("assert_version")(refuser(message="this reader knows format {1}; the log has {0}"))
+wrong("assert_version", "names_the_reader")(refuser(OlderFormatError, NewerFormatError))
+wrong("assert_version", "accepts_older_logs")(refuser(older=None))
+wrong("assert_version", "vague-message")(refuser(message="unsupported version {}"))
+wrong("assert_version", "compares_with_zero")(refuser(pivot=0))
+wrong("assert_version", "other-class")(refuser(ValueError, ValueError))
 
 
-def publisher(name=os.link, sync=True, flush=True, tidy=True):
+def publisher(name=os.link, tidy=True, errors=()):
     def answer(path, data):
         descriptor, draft = tempfile.mkstemp(dir=path.parent)
         try:
             with os.fdopen(descriptor, "wb") as file:
                 file.write(data)
-                if flush:
-                    file.flush()
-                if sync:
+                file.flush()
+                with suppress(*errors):
                     os.fsync(file)
             name(draft, path)
         finally:
@@ -174,18 +212,11 @@ def look_then_rename(draft, path):
     os.replace(draft, path)
 
 
-def link_quietly(draft, path):
-    with suppress(FileExistsError):
-        os.link(draft, path)
-
-
 right("publish")(publisher())
-wrong("publish", "before you began was lost")(publisher(os.replace))
-wrong("publish", "just after your call")(publisher(look_then_rename))
-wrong("publish", "nothing was raised")(publisher(link_quietly))
-wrong("publish", "before its bytes were durable")(publisher(sync=False))
-wrong("publish", "Python's buffer")(publisher(flush=False))
-wrong("publish", "draft is left")(publisher(tidy=False))
+wrong("publish", "renames")(publisher(os.rename))
+wrong("publish", "sync-ignored")(publisher(errors=[OSError]))
+wrong("publish", "replaces")(publisher(look_then_rename))
+wrong("publish", "draft-left")(publisher(tidy=False))
 
 
 def with_one_draft_name(mode):
@@ -202,8 +233,8 @@ def with_one_draft_name(mode):
     return answer
 
 
-wrong("publish", "something random")(with_one_draft_name("wb"))
-wrong("publish", "something random")(with_one_draft_name("xb"))
+wrong("publish", "calls-collide")(with_one_draft_name("wb"))
+wrong("publish", "calls-collide")(with_one_draft_name("xb"))
 ONE_AT_A_TIME = threading.Lock()
 
 
@@ -213,7 +244,7 @@ def takes_turns(path, data):
         with_one_draft_name("wb")(path, data)
 
 
-@wrong("publish", "unfinished")
+@wrong("publish", "writes_in_place")
 def exclusive_create(path, data):
     with open(path, "xb") as file:
         file.write(data)
@@ -245,40 +276,58 @@ class OnePickle(Backend):
         return [Snapshot(header, f"r{len(events)}") for header, events in self.everything().values()]
 
 
-@wrong("my_backend", "only the new batch")
+@wrong("my_backend", "other-seqs")
 class KeepsTheLastBatch(OnePickle):
     def write(self, header, events):
         self.path.write_bytes(pickle.dumps(self.everything() | {header.id: (header, list(events))}))
 
 
-@wrong("my_backend", "revision did not")
+@wrong("my_backend", "revision-stuck")
 class FixedRevision(OnePickle):
     def list_snapshots(self):
         return [Snapshot(header, "1") for header, _ in self.everything().values()]
 
 
-@wrong("my_backend", "Keep nothing in variables")
+@wrong("my_backend", "not-in-folder")
 class InMemory(OnePickle):
     def everything(self):
         return vars(self).setdefault("logs", {})
 
 
-@wrong("my_backend", "raised KeyError")
+@wrong("my_backend", "other-error")
 class NoRefusal(OnePickle):
     def read(self, session_id):
         return Log(*self.everything()[session_id])
 
 
-wrong("my_backend", "first two")(JsonlBackend)
+wrong("my_backend", "borrowed")(JsonlBackend)
 
 
-@wrong("my_backend", "another session")
+@wrong("my_backend", "revision-shared")
 class SharedRevision(OnePickle):
     def list_snapshots(self):
         return [Snapshot(header, str(self.path.stat().st_size)) for header, _ in self.everything().values()]
 
 
-@wrong("publish", "when the disk is full")
+@wrong("my_backend", "HidesRevision")
+class CountsInRevision(OnePickle):
+    def revision(self, log):
+        return str(len(log.events))
+
+
+@right("my_backend")
+class HexNames(OnePickle):
+    """It fails on a long id, and is only warned of that."""
+
+    def everything(self):
+        return {bytes.fromhex(it.name).decode(): pickle.loads(it.read_bytes()) for it in self.path.parent.iterdir()}
+
+    def write(self, header, events):
+        earlier = self.everything().get(header.id, (header, []))[1]
+        self.path.with_name(header.id.encode().hex()).write_bytes(pickle.dumps((header, [*earlier, *events])))
+
+
+@wrong("publish", "draft-left")
 def tidies_only_after_the_link(path, data):
     draft = path.with_suffix(".tmp")
     with draft.open("wb", buffering=0) as file:
