@@ -30,6 +30,7 @@ from harness.course import (
     scratch,
     show_source,
     solution,
+    starter,
 )
 from harness_lessons.logged_state.figures import drift, four_states, request_sizes, two_histories
 from harness.persistence import Coordinator, JsonlBackend, UnknownEventError, read_log
@@ -419,8 +420,10 @@ with expecting(InvalidEventError):
     Session().append("todo/write", {"todos": []}, surface_op="append")
 
 # %% [markdown]
-# How, then, does the model learn that it is in plan mode? It has to be told, like anything else. dsh
-# appends two events: one for the fold, and a message for the model.
+# How, then, does the model learn that it is in plan mode? It has to be told, like anything else. While
+# the fold says that the mode is on, dsh adds a section about it to the system prompt, which goes with every
+# request. So a compaction cannot make the model forget. When the user switches the mode, dsh may also append a
+# message, but that is only a notice of the switch. Here are the event for the fold, and the notice.
 
 # %%
 events_table([shed.events[34], shed.events[42]])
@@ -808,11 +811,11 @@ check("domain_put", domain_put)
 # **Why this works.** The action that can fail goes first, and its exception skips the other two. Changing
 # memory first and undoing it on failure ends in the same place, but for as long as the disk takes, another
 # thread can read a value that may never be true.
-
-# %% [markdown]
+#
 # The order is **disk, then memory, then event**. It is rule 3 in another place: tell nobody of a change until
 # it is real.
-#
+
+# %% [markdown]
 # ### Spill, for what is too big
 #
 # The other thing to keep out of a log is bulk. A tool result is on the surface, so it is sent again with

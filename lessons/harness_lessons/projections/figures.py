@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from harness.course.show.pictures import BAD, FAMILIES, GOOD, GREY, canvas, colour, family, picture
+from harness.i18n import _
 from harness.projections import Unit, fold_surface
 from harness.projections.documents import SurfaceState
 from harness.session import Event
@@ -25,18 +26,18 @@ def value_along_log(unit: Unit, events: Sequence[Event]) -> tuple[Figure, str]:
     axes.step(range(-1, len(events)), values, where="post", color=GREY)
     for name, shade in FAMILIES.items():
         if seqs := [event.seq for event in changes if family(event.type) == name]:
-            axes.plot(seqs, [values[seq + 1] for seq in seqs], "o", color=shade, label=name)
+            axes.plot(seqs, [values[seq + 1] for seq in seqs], "o", color=shade, label=_(name))
     for event in events:
         if event.type == "compaction/start":
-            axes.axvline(event.seq, color=colour(event.type), linestyle=":", label="compaction", zorder=0)
-    axes.set(xlabel="seq", ylabel=unit.key, title=f"{len(changes)} of {len(events)} events changed the value")
+            axes.axvline(event.seq, color=colour(event.type), linestyle=":", label=_("compaction"), zorder=0)
+    title = _("{changes} of {count} events changed the value").format(changes=len(changes), count=len(events))
+    axes.set(xlabel="seq", ylabel=unit.key, title=title)
     axes.yaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     if changes:
         axes.legend(loc="upper left")
-    return figure, (
-        f"A step chart of {unit.key} against seq. It goes from {values[0]} to {values[-1]} "
-        f"in {len(changes)} steps over {len(events)} events."
-    )
+    return figure, _(
+        "A step chart of {key} against seq. It goes from {first} to {last} in {steps} steps over {count} events."
+    ).format(key=unit.key, first=values[0], last=values[-1], steps=len(changes), count=len(events))
 
 
 @picture
@@ -51,11 +52,17 @@ def events_folded(counts: pd.DataFrame) -> tuple[Figure, str]:
         label = f"{name}: {folded[-1]:,}"
         axes.annotate(label, (lengths[-1], folded[-1]), xytext=(8, 0), textcoords="offset points", va="center")
         said.append(f"{name}: {', '.join(map(str, folded))}")
-    axes.set(xlabel="events in the log", ylabel="events folded", title="The work for one snapshot, after one more turn")
+    axes.set(
+        xlabel=_("events in the log"),
+        ylabel=_("events folded"),
+        title=_("The work for one snapshot, after one more turn"),
+    )
     axes.set_xlim(0, counts.index[-1] * 1.03)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    return figure, f"Events folded for logs of {', '.join(map(str, counts.index))} events. {'; '.join(said)}."
+    return figure, _("Events folded for logs of {lengths} events. {counts}.").format(
+        lengths=", ".join(map(str, counts.index)), counts="; ".join(said)
+    )
 
 
 @picture
@@ -77,6 +84,8 @@ def surface_states(logs: Mapping[str, Sequence[Event]]) -> tuple[Figure, str]:
         said.append(f"{title}: " + ", ".join(f"{len(members)} {name}" for name, members in lanes.items()) + ".")
     panels[-1].set_xlabel("seq")
     present = {family(event.type) for events in logs.values() for event in events}
-    keys = [Line2D([], [], color=shade, linewidth=4, label=name) for name, shade in FAMILIES.items() if name in present]
+    keys = [
+        Line2D([], [], color=shade, linewidth=4, label=_(name)) for name, shade in FAMILIES.items() if name in present
+    ]
     figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), handlelength=0.8, columnspacing=1.4)
-    return figure, "Events by surface state. " + " ".join(said)
+    return figure, _("Events by surface state. {counts}").format(counts=" ".join(said))

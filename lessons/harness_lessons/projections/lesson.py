@@ -1,7 +1,8 @@
 # %% [markdown]
 # # 2. Projections and queries
 #
-# **60 minutes.** You need [lesson 0](00_session_log.ipynb), and the store and the backends of
+# **90 minutes**, in two parts, with a place to stop between them.
+# You need [lesson 0](00_session_log.ipynb), and the store and the backends of
 # [lesson 1](01_persistence.ipynb).
 #
 # Our sessions are safely on disk. Now somebody wants to look at them. They want a sidebar that lists
@@ -23,7 +24,7 @@ import pandas as pd
 
 from harness import projections, words
 from harness.agent import Agent, ScriptedModel
-from harness.course import check, expecting, hint, quiz, sample, sample_root, scratch, show_source, solution
+from harness.course import check, expecting, hint, quiz, starter, sample, sample_root, scratch, show_source, solution
 from harness_lessons.projections.figures import events_folded, surface_states, value_along_log
 from harness.persistence import Coordinator, JsonlBackend, SqliteBackend, read_log
 from harness.projections import STANDARD_UNITS, Corpus, ProjectionCache, Registry, SearchIndex, Unit, refold
@@ -218,6 +219,9 @@ reply.type, reply.data["message"]["source"]["model"], reply.data["usage"]
 
 
 # %%
+from harness.projections import Unit
+
+
 def add_usage(state, event):
     # BEGIN SOLUTION
     if event.type != "assistant/message" or "usage" not in event.data:
@@ -423,6 +427,9 @@ pd.DataFrame(
 show_source(ProjectionCache.save)
 
 # %% [markdown]
+# **A place to stop.** That was projections, and about 55 minutes. The rest is about queries, and takes about 35.
+# If you come back to it in a new kernel, first choose Run > Run All Above Selected Cell.
+#
 # ## A question that nobody planned for
 #
 # The sidebar is done. Now the shed's owner asks: *what did I promise to do at the weekend?* No unit was
