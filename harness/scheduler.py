@@ -5,10 +5,14 @@ The plugin bundle carries a copy of this file, so it imports only the standard l
 
 import graphlib
 import hashlib
+import heapq
+import itertools
 import json
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
@@ -34,6 +38,10 @@ class Node:
     depends_on: Sequence[str] = ()
     task: Any = None  # what to do, as JSON
 
+    def __post_init__(self) -> None:
+        if isinstance(self.depends_on, Iterator):  # It could be read only once.
+            object.__setattr__(self, "depends_on", tuple(self.depends_on))
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -42,12 +50,6 @@ class Entry:
     type: str  # started, completed, failed or skipped
     node: str
     detail: str = ""
-
-
-def frontier(depends_on: Mapping[str, Sequence[str]], states: Mapping[str, str]) -> list[str]:
-    """The waiting nodes that have all that they need."""
-    waiting = [node for node in depends_on if states[node] == "pending"]
-    return [node for node in waiting if all(states[needed] == "completed" for needed in depends_on[node])]
 
 
 def current_wave(waves: Mapping[str, int], states: Mapping[str, str]) -> set[str]:
@@ -86,6 +88,15 @@ class Run:
         self._states = dict.fromkeys(self.nodes, "pending")
         self._journal: list[Entry] = []
         self._work, self._changed = work, changed
+        # These let a node's end cost only as much as it has dependents, however large the graph is.
+        self._places = {name: place for place, name in enumerate(self.nodes)}
+        self._lacks = {name: set(needs) for name, needs in self.depends_on.items()}
+        self._dependents: dict[str, list[str]] = {name: [] for name in self.nodes}
+        for name, needs in self._lacks.items():
+            for needed in needs:
+                self._dependents[needed].append(name)
+        self._frontier = {name: 1 for name in self.nodes if not self._lacks[name]}  # not yet let in; with their waves
+        self._admitted, self._unfinished, self._failed = 0, len(nodes), False
 
     @property
     def states(self) -> dict[str, str]:
@@ -99,8 +110,8 @@ class Run:
 
     @property
     def status(self) -> str:
-        states = set(self.states.values())
-        return "running" if states & set(UNFINISHED) else "failed" if "failed" in states else "completed"
+        with self._changed:
+            return "running" if self._unfinished else "failed" if self._failed else "completed"
 
     def follow(self, timeout: float | None = None) -> Iterator[Entry]:
         """The journal from its start, each entry as it happens, until the run is over."""
@@ -128,6 +139,40 @@ class Run:
         list(self.follow(timeout))
         return self.status
 
+    def _admit(self) -> Collection[str]:
+        """The nodes that may now queue for a slot."""
+        ready: Collection[str] = self._frontier
+        if self.admission == "barrier":
+            ready = () if self._admitted else current_wave(self._frontier, self._states)
+        if ready:
+            self._frontier = {node: wave for node, wave in self._frontier.items() if node not in ready}
+        self._admitted += len(ready)
+        return ready
+
+    def _end(self, node: str, failure: str | None, now: float) -> None:
+        self._admitted -= 1
+        if failure is None:
+            self._record("completed", node, now)
+            for dependent in self._dependents[node]:
+                self._lacks[dependent].remove(node)
+                if not self._lacks[dependent]:
+                    self._frontier[dependent] = self.waves[dependent]
+            return
+        self._failed = True
+        self._record("failed", node, now, failure)
+        lost = [node]
+        for cause in lost:  # The list grows as we go, until it holds the whole chain.
+            for dependent in self._dependents[cause]:
+                if self._states[dependent] == "pending":
+                    self._record("skipped", dependent, now, f"it needs {cause!r}")
+                    lost.append(dependent)
+
+    def _record(self, type: str, node: str, now: float, detail: str = "") -> None:
+        self._states[node] = "running" if type == "started" else type
+        self._unfinished -= type != "started"
+        self._journal.append(Entry(len(self._journal), now, type, node, detail))
+        self._changed.notify_all()
+
 
 class Scheduler:
     """Its runs share the slots, oldest run first. Each keeps the policy that it started with."""
@@ -139,57 +184,66 @@ class Scheduler:
             raise ValueError(f"slots must be a whole number, 1 or more, not {slots!r}")
         self.admission, self.slots, self.clock = _known(admission), slots, clock
         self.runs: dict[str, Run] = {}
-        self._changed = threading.Condition()  # one lock for every run, and news of each change
-        self._busy = 0
+        self._lock = threading.RLock()  # one for every run
+        self._busy, self._ages = 0, itertools.count()
+        self._queue: list[tuple[int, int, str, str, Run]] = []  # a heap: the run's age, the node's place, key, node
+        self._ended: deque[str] = deque()  # keys, in the order in which their runs ended
 
     def start(self, key: str, nodes: Iterable[Node], work: Callable[[Node], object]) -> Run:
         """Call `work(node)` for each node, in a thread; raising fails the node. A known key starts nothing."""
-        run = Run(list(nodes), _known(self.admission), work, self._changed)
-        with self._changed:
-            self.runs = {name: old for name, old in self.runs.items() if not self._expired(old)}
+        run = Run(list(nodes), _known(self.admission), work, threading.Condition(self._lock))
+        with ThreadPoolExecutor(1) as other_thread:  # Ctrl-C strikes only the main one, so no run is half started.
+            return other_thread.submit(self._register, key, run).result()
+
+    def _register(self, key: str, run: Run) -> Run:
+        with self._lock:
+            while self._ended and self._forget_if_expired(self._ended[0]):
+                self._ended.popleft()
+            self._forget_if_expired(key)  # A clock that was set back can leave it behind a later end.
             holder = self.runs.setdefault(key, run)
             if holder.fingerprint != run.fingerprint:
                 raise _conflict(key, holder.definition, run.definition)
-            self._admit()
+            if holder is run:
+                self._advance(next(self._ages), key, run)
             return holder
 
-    def _expired(self, run: Run) -> bool:
-        return run.status != "running" and self.clock() - run._journal[-1].time >= RETENTION
+    def _forget_if_expired(self, key: str) -> bool:
+        """Say whether the key is free."""
+        run = self.runs.get(key)
+        if run and run.status != "running" and self.clock() - run._journal[-1].time >= RETENTION:
+            del self.runs[key]
+        return key not in self.runs
 
-    def _admit(self) -> None:
-        for run in self.runs.values():
-            ready = frontier(run.depends_on, run._states)
-            if run.admission == "barrier":
-                wave = current_wave(run.waves, run._states)
-                ready = [node for node in ready if node in wave]
-            for node in ready[: self.slots - self._busy]:
-                threading.Thread(target=self._execute, args=(run, node), daemon=True).start()
-                self._busy += 1
-                self._record(run, "started", node)
+    def _advance(self, age: int, key: str, run: Run) -> None:
+        """Queue what a change in one run has let in, and fill the free slots."""
+        for node in run._admit():
+            heapq.heappush(self._queue, (age, run._places[node], key, node, run))
+        if run.status != "running":
+            self._ended.append(key)
+        while self._queue and self._busy < self.slots:
+            age, _place, key, node, run = self._queue[0]
+            threading.Thread(target=self._execute, args=(age, key, node, run), daemon=True).start()
+            heapq.heappop(self._queue)  # Only now: if no thread could be had, the node waits for the next change.
+            self._busy += 1
+            run._record("started", node, self.clock())
 
-    def _execute(self, run: Run, node: str) -> None:
-        outcome, detail = "completed", ""
+    def _execute(self, age: int, key: str, node: str, run: Run) -> None:
+        failure = None
         try:
             run._work(run.nodes[node])
         except BaseException as error:  # Whatever happened, the slot must come free.
-            outcome, detail = "failed", f"{type(error).__name__}: {error}"
-        with self._changed:  # Nobody sees this node end without also seeing what that let in.
+            failure = _describe(error)
+        with self._lock:  # Nobody sees this node end without also seeing what that let in.
             self._busy -= 1
-            self._record(run, outcome, node, detail)
-            if outcome == "failed":
-                self._skip_dependents(run)
-            self._admit()
+            run._end(node, failure, self.clock())
+            self._advance(age, key, run)
 
-    def _skip_dependents(self, run: Run) -> None:
-        for node in run.waves:  # Dependencies come first, so one pass reaches the whole chain.
-            lost = [needed for needed in run.depends_on[node] if run._states[needed] in ("failed", "skipped")]
-            if lost and run._states[node] == "pending":
-                self._record(run, "skipped", node, f"it needs {lost[0]!r}")
 
-    def _record(self, run: Run, type: str, node: str, detail: str = "") -> None:
-        run._states[node] = "running" if type == "started" else type
-        run._journal.append(Entry(len(run._journal), self.clock(), type, node, detail))
-        self._changed.notify_all()
+def _describe(error: BaseException) -> str:
+    try:
+        return f"{type(error).__name__}: {error}"
+    except BaseException:  # Its __str__ is the work's code too, and may fail as well.
+        return type(error).__name__
 
 
 def _known(admission: Admission) -> Admission:
@@ -210,7 +264,7 @@ def _waves(nodes: list[Node]) -> dict[str, int]:
     for node in nodes:
         if node.id in graph:
             raise refuse(f"two nodes are called {node.id!r}")
-        if isinstance(node.depends_on, str):
+        if isinstance(node.depends_on, str) or not isinstance(node.depends_on, Collection):
             raise refuse(f"node {node.id!r} needs a list of dependencies, such as [{node.depends_on!r}]")
         graph[node.id] = node.depends_on
     for name, needs in graph.items():

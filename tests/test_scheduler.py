@@ -164,3 +164,31 @@ def test_fingerprints_do_not_drift():
     nodes = [Node(**node) for node in sample["nodes"]]
     for admission, expected in sample["fingerprints"].items():
         assert Scheduler(admission).start("key", nodes, nothing).fingerprint == expected
+
+
+@pytest.mark.parametrize("kind", [iter, set, lambda names: map(str, names), lambda names: dict.fromkeys(names).keys()])
+def test_dependencies_may_be_any_iterable_and_used_twice(kind):
+    nodes = [Node("b", kind(["a", "a"])), Node("a")]
+    for _ in range(2):
+        run = Scheduler().start("key", nodes, nothing)
+        assert [entry.node for entry in run.follow(10)] == ["a", "a", "b", "b"]
+
+
+def test_an_error_that_cannot_be_shown_still_fails_its_node():
+    class Unprintable(Exception):
+        def __str__(self):
+            raise SystemExit
+
+    def work(node):
+        raise Unprintable
+
+    run = Scheduler(slots=1).start("key", GRAPH, work)
+    assert run.wait(10) == "failed" and run.wait_for("failed", "a").detail == "Unprintable"
+
+
+def test_a_run_is_forgotten_in_time_even_if_its_key_never_returns():
+    now = [0]
+    scheduler = Scheduler(clock=lambda: now[0])
+    for key, now[0] in (("old", 0), ("recent", 1), ("new", RETENTION)):
+        scheduler.start(key, GRAPH, nothing).wait(10)
+    assert list(scheduler.runs) == ["recent", "new"]
