@@ -15,6 +15,9 @@ class Listeners(Generic[News]):
         self._who, self._logger = who, logger
         self._listeners: dict[object, Callable[News, object]] = {}
 
+    def __len__(self) -> int:
+        return len(self._listeners)
+
     def add(self, listener: Callable[News, object]) -> Unsubscribe:
         """Call the result to stop listening. Calling it again does nothing."""
         ticket = object()  # One function may be added twice, and each has its own way out.
@@ -57,6 +60,7 @@ class Subscriber:
         """Stop listening."""
         for unsubscribe in self._subscriptions:
             unsubscribe()
+        self._subscriptions = ()
 
     def __enter__(self) -> Self:
         return self

@@ -6,9 +6,10 @@ It is a short cut and never a source: whatever is wrong with it, the answer is a
 import json
 import logging
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, suppress
-from typing import Any, Self
+from contextlib import suppress
+from typing import Any
 
+from harness.listeners import Subscriber
 from harness.persistence import Backend, PersistenceError
 from harness.projections.registry import Registry
 from harness.projections.rows import parse_row, restore, row_of
@@ -22,7 +23,7 @@ DOMAIN = DomainSpec("projection_cache", version=1, tables={"sessions": Any})
 logger = logging.getLogger(__name__)
 
 
-class ProjectionCache:
+class ProjectionCache(Subscriber):
     """A live session is saved at the end of each turn, at disposal, and `every` so many events."""
 
     def __init__(self, registry: Registry, backend: Backend, hub: StorageHub, *, every: int = 200) -> None:
@@ -31,10 +32,11 @@ class ProjectionCache:
         self.registry, self.backend, self.hub, self.every = registry, backend, hub, every
         self._domain: Domain | None = None
         self._last_warning = ""
-        self._subscriptions = ExitStack()
-        self._subscriptions.callback(registry.store.subscribe("event", self._on_event))
-        # The coordinator drains a session that is disposed, so there is no flush to ask for.
-        self._subscriptions.callback(registry.store.subscribe("disposed", lambda it: self._put(it.id, self._rows(it))))
+        super().__init__(
+            registry.store.subscribe("event", self._on_event),
+            # The coordinator drains a session that is disposed, so there is no flush to ask for.
+            registry.store.subscribe("disposed", lambda session: self._put(session.id, self._rows(session))),
+        )
 
     def snapshot(self, session_id: str) -> Snapshot:
         """The values of a live or stored session. A stored log is only read, and the cache is brought up to date."""
@@ -59,16 +61,6 @@ class ProjectionCache:
         rows = self._rows(session)
         self.registry.store.flush(session)
         self._put(session.id, rows)
-
-    def close(self) -> None:
-        """Stop saving live sessions."""
-        self._subscriptions.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def _on_event(self, session: Session, event: Event) -> None:
         if event.type == "turn/end" or (event.seq + 1) % self.every == 0:

@@ -2,27 +2,29 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
-from typing import Any, Self
+from typing import Any
 from weakref import WeakKeyDictionary
 
+from harness.listeners import Listeners, Subscriber, Unsubscribe
 from harness.projections.unit import Fold, Snapshot, Unit, snapshot_of
 from harness.session import Event, Session, SessionStore
+from harness.session.events import copy_json
 
 Listener = Callable[[Session, str, Any, int], None]
 logger = logging.getLogger(__name__)
 
 
-class Registry:
+class Registry(Subscriber):
+    """Once it is closed, snapshots still stay right, since they catch up by themselves."""
+
     def __init__(self, store: SessionStore, units: Iterable[Unit] = ()) -> None:
         self.store = store
         self._units: dict[str, Unit] = {}
         self._folds: WeakKeyDictionary[Session, dict[str, Fold]] = WeakKeyDictionary()  # They go with the session.
-        self._listeners: list[Listener] = []
+        self._listeners: Listeners[[Session, str, Any, int]] = Listeners("a listener to a projection", logger)
         for unit in units:
             self.register(unit)
-        self._subscription = ExitStack()
-        self._subscription.callback(store.subscribe("event", self._on_event))
+        super().__init__(store.subscribe("event", self._on_event))
 
     @property
     def units(self) -> tuple[Unit, ...]:
@@ -37,10 +39,9 @@ class Registry:
                 f"so it cannot also have {unit.state_version}: use another key, or a new registry"
             )
 
-    def subscribe(self, listener: Listener) -> Callable[[], None]:
+    def subscribe(self, listener: Listener) -> Unsubscribe:
         """Call `listener(session, key, value, seq)` when an event changes a state. Call the result to stop."""
-        self._listeners.append(listener)
-        return lambda: self._listeners.remove(listener)
+        return self._listeners.add(lambda session, key, value, seq: listener(session, key, copy_json(value), seq))
 
     def snapshot(self, session: Session) -> Snapshot:
         with session.lock:  # No event can arrive between one value and the next.
@@ -59,22 +60,9 @@ class Registry:
                 fold.advance(session.events)
         return list(folds.values())
 
-    def close(self) -> None:
-        """Stop listening. Snapshots stay right, since they catch up by themselves."""
-        self._subscription.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
     def _on_event(self, session: Session, event: Event) -> None:
         # Every unit takes the event before any listener hears, so nobody sees half of a change.
         changed = [fold for fold in self.folds(session, event) if fold.changed_at == event.seq]
-        for listener in list(self._listeners):
+        if self._listeners:
             for key, value in snapshot_of(changed, event.seq).values.items():
-                try:
-                    listener(session, key, value, event.seq)
-                except Exception:
-                    logger.exception("a listener to %r failed at seq %d", key, event.seq)
+                self._listeners.tell(session, key, value, event.seq)

@@ -4,17 +4,16 @@ import logging
 import os
 import sqlite3
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
-from harness import disk
+from harness import disk, sqlite
 from harness.persistence import PersistenceError
-from harness.projections.corpus import Corpus, Entry
+from harness.projections.corpus import Corpus, Revisions
 from harness.projections.documents import Document, SurfaceState
 from harness.projections.snippets import snippet
-from harness.projections.tables import Tables
+from harness.projections.tables import SCHEMA, Tables
 from harness.session.events import T
 
 INDEX_NAME = "search-index.sqlite3"
@@ -43,8 +42,8 @@ class SearchIndex:
 
     def refresh(self) -> list[str]:
         """Bring the index up to date with the stored logs, and say which were read. Every search does this first."""
-        entries = self.corpus.sessions()
-        return self._using(lambda database: self._refresh(database, entries)[0])
+        revisions = self.corpus.revisions()
+        return self._using(lambda database: self._refresh(Tables(database), revisions, None)[0])
 
     def search(
         self,
@@ -57,71 +56,62 @@ class SearchIndex:
     ) -> Results:
         """The events that hold every word of `text`, in any order."""
         _check_request(text, surface, limit, offset)
-        entries = self.corpus.sessions()
+        revisions = self.corpus.revisions(session_id)  # A search of one session looks at no other.
+        unlisted = self.corpus.backend.unlisted() if self.corpus.backend and session_id is None else {}
 
         def ask(database: sqlite3.Connection) -> Results:
-            _, skipped = self._refresh(database, entries)
-            skipped |= self.corpus.backend.unlisted() if self.corpus.backend else {}
             tables = Tables(database)
-            for entry in entries:
-                if entry.live:
-                    self._add(tables, entry, skipped)
+            _, skipped = self._refresh(tables, revisions, session_id)
+            database.commit()
+            database.execute("BEGIN")
+            for live in (name for name, revision in revisions.items() if revision is None):
+                self._add(tables, live, None, skipped)
             found, total = tables.find(text, surface, session_id, limit, offset)
             database.rollback()  # Live sessions were there for this search only: a crash could yet undo them.
-            return Results([Hit(**vars(it), snippet=snippet(it.text, text)) for it in found], total, skipped)
+            hits = [Hit(**vars(document), snippet=snippet(document.text, text)) for document in found]
+            return Results(hits, total, skipped | unlisted)
 
         return self._using(ask)
 
-    def _refresh(self, database: sqlite3.Connection, entries: list[Entry]) -> tuple[list[str], dict[str, str]]:
-        tables = Tables(database)
-        indexed = tables.revisions()
-        stored = {entry.header.id: entry for entry in entries if not entry.live}
-        for session_id, revision in list(indexed.items()):
-            if session_id not in stored or stored[session_id].revision != revision:
+    def _refresh(self, tables: Tables, revisions: Revisions, only: str | None) -> tuple[list[str], dict[str, str]]:
+        indexed = tables.revisions(only)
+        for session_id, revision in indexed.items():
+            if revisions.get(session_id) != revision:
                 tables.remove(session_id)
-                del indexed[session_id]
         # The revisions were taken before the logs are read. One that grows in between is just read again next time.
-        missing = [session_id for session_id in stored if session_id not in indexed]
+        missing = [name for name, revision in revisions.items() if revision not in (None, indexed.get(name))]
         skipped: dict[str, str] = {}
         for session_id in missing:
-            self._add(tables, stored[session_id], skipped)
-        database.commit()
+            self._add(tables, session_id, revisions[session_id], skipped)
         return [session_id for session_id in missing if session_id not in skipped], skipped
 
-    def _add(self, tables: Tables, entry: Entry, skipped: dict[str, str]) -> None:
+    def _add(self, tables: Tables, session_id: str, revision: str | None, skipped: dict[str, str]) -> None:
         try:
-            documents = self.corpus.documents(entry.header.id)
+            documents = self.corpus.documents(session_id)
         except (PersistenceError, OSError) as error:  # One refused log hides no other.
-            skipped[entry.header.id] = str(error)
+            skipped[session_id] = str(error)
         else:
-            tables.add(entry.header.id, entry.revision, documents)
+            tables.add(session_id, revision, documents)
 
     def _using(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Do some work on the index. One that is damaged, or of another version, is thrown away and built again."""
         if self.path is None:
-            return _attempt(work, None)
+            return self._attempt(work)
         disk.make_directory(self.path.parent)
         with disk.lock(self.path, timeout=60):
             try:
-                return _attempt(work, self.path)
-            except _Unusable as error:
+                return self._attempt(work)
+            except OSError as error:
                 logger.info("rebuilding the search index: %s", error)
                 self.path.unlink(missing_ok=True)
-                return _attempt(work, self.path)
+                return self._attempt(work)
 
-
-class _Unusable(OSError):
-    """SQLite could not do the work. If a new file fails too, the caller hears this."""
-
-
-def _attempt(work: Callable[[sqlite3.Connection], T], path: Path | None) -> T:
-    if path is not None and not path.exists():
-        disk.publish(path, b"")  # It will hold the logs' text, and SQLite would make it readable by everyone.
-    try:
-        with closing(sqlite3.connect(path or ":memory:")) as database:
-            return work(database)
-    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-        raise _Unusable(f"SQLite could not use the search index in {path or 'memory'}: {error}") from error
+    def _attempt(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        try:
+            with sqlite.transaction(self.path, SCHEMA, write=True) as database:
+                return work(database)
+        except (sqlite.RefusedError, UnicodeDecodeError) as error:
+            raise OSError(f"the search index in {self.path or 'memory'} cannot be used: {error}") from error
 
 
 def _check_request(text: str, surface: str | None, limit: int, offset: int) -> None:

@@ -5,22 +5,20 @@ import re
 import sqlite3
 from collections.abc import Iterable
 
+from harness import sqlite
 from harness.projections.documents import Document
 from harness.words import query_terms, search_terms
 
 SCHEMA_VERSION = 1  # Raise it when the tables, the documents or the terms change: old indexes are then rebuilt.
 # The terms arrive already cut. The "ascii" tokenizer splits them at our spaces, and leaves other scripts alone.
-SCHEMA = f"""
-    BEGIN;
-    CREATE TABLE sessions (session BLOB PRIMARY KEY, revision TEXT);
-    CREATE TABLE documents (
-        id INTEGER PRIMARY KEY, session BLOB, seq INT, type TEXT, time INT, surface TEXT, text BLOB
-    );
-    CREATE INDEX documents_by_session ON documents (session);
-    CREATE VIRTUAL TABLE terms USING fts5(words, tokenize = 'ascii');
-    PRAGMA user_version = {SCHEMA_VERSION};
-    COMMIT;
-"""
+TABLES = (
+    "CREATE TABLE sessions (session BLOB PRIMARY KEY, revision TEXT)",
+    "CREATE TABLE documents (id INTEGER PRIMARY KEY, session BLOB, seq INT, type TEXT, time INT, surface TEXT, "
+    "text BLOB)",
+    "CREATE INDEX documents_by_session ON documents (session)",
+    "CREATE VIRTUAL TABLE terms USING fts5(words, tokenize = 'ascii')",
+)
+SCHEMA = sqlite.Schema("SearchIndex", bytes(4), SCHEMA_VERSION, TABLES)  # Its file's name says whose it is.
 MATCHES = """
     FROM terms JOIN documents ON documents.id = terms.rowid
     WHERE terms MATCH :expression AND surface = coalesce(:surface, surface) AND session = coalesce(:session, session)
@@ -31,15 +29,12 @@ JSON_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4}|\\[nrt\\])+")
 class Tables:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
-        (version,) = database.execute("PRAGMA user_version").fetchone()
-        if version == 0:
-            database.executescript(SCHEMA)
-        elif version != SCHEMA_VERSION:
-            raise sqlite3.DatabaseError(f"the index has schema {version}, not {SCHEMA_VERSION}")
 
-    def revisions(self) -> dict[str, str]:
-        """The revision at which each session was indexed."""
-        return {_text(session): revision for session, revision in self._database.execute("SELECT * FROM sessions")}
+    def revisions(self, session_id: str | None) -> dict[str, str]:
+        """The revision at which each session, or just this one, was indexed."""
+        where, values = ("", []) if session_id is None else ("WHERE session = ?", [_blob(session_id)])
+        rows = self._database.execute(f"SELECT * FROM sessions {where}", values)
+        return {_text(session): revision for session, revision in rows}
 
     def add(self, session_id: str, revision: str | None, documents: Iterable[Document]) -> None:
         session, execute = _blob(session_id), self._database.execute

@@ -52,24 +52,24 @@ class Fold:
         try:
             return cls(unit, unit.init())
         except Exception as error:
-            return cls(unit, failure=f"init raised {error!r}")
+            return cls(unit, failure=f"init raised {_describe(error)}")
 
     def advance(self, events: Iterable[Event]) -> None:
         """Fold in those of the events that lie beyond the watermark."""
         for event in events:
             if event.seq > self.seq:
-                self.seq = event.seq
-                if self.failure is None:
-                    self._apply(event)
+                state, changed_at = self.state, self.changed_at
+                if self.failure is None and (state := self._apply(event)) is not self.state:
+                    changed_at = event.seq
+                # In one step, and last, so that after Ctrl-C the event is neither passed over nor counted twice.
+                self.state, self.changed_at, self.seq = state, changed_at, event.seq
 
-    def _apply(self, event: Event) -> None:
+    def _apply(self, event: Event) -> Any:
         try:
-            state = self.unit.apply(self.state, event)
+            return self.unit.apply(self.state, event)
         except Exception as error:
-            self.failure = f"apply raised {error!r} at seq {event.seq} ({event.type})"
-        else:
-            if state is not self.state:
-                self.state, self.changed_at = state, event.seq
+            self.failure = f"apply raised {_describe(error)} at seq {event.seq} ({event.type})"
+            return self.state
 
 
 def snapshot_of(folds: Iterable[Fold], as_of_seq: int) -> Snapshot:
@@ -81,8 +81,15 @@ def snapshot_of(folds: Iterable[Fold], as_of_seq: int) -> Snapshot:
         try:  # Copying also proves that the state is JSON.
             snapshot.values[fold.unit.key] = copy_json(fold.unit.view(copy_json(fold.state)))
         except Exception as error:
-            snapshot.failed[fold.unit.key] = f"its state at seq {fold.seq} cannot be shown: {error}"
+            snapshot.failed[fold.unit.key] = f"its state at seq {fold.seq} cannot be shown: {_describe(error, str)}"
     return snapshot
+
+
+def _describe(error: Exception, show: Callable[[object], str] = repr) -> str:
+    try:
+        return show(error)
+    except Exception:  # A unit's exception is the unit's code too, and may fail as well.
+        return type(error).__name__
 
 
 def refold(units: Iterable[Unit], events: Iterable[Event]) -> Snapshot:
