@@ -9,11 +9,13 @@ import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from harness import disk
+from harness.listeners import Subscriber
 from harness.session import Event, Session, SessionStore
 from harness.session.events import Json, copy_json
+from harness.session.store import Point
 
 __all__ = ["FileSink", "Telemetry"]
 
@@ -21,7 +23,7 @@ RECORD_VERSION = 1
 logger = logging.getLogger(__name__)
 
 
-class Telemetry:
+class Telemetry(Subscriber):
     """Hand `sink` a record of each new event. `redact` sees it first, and returns it, a changed one or None."""
 
     def __init__(
@@ -36,19 +38,8 @@ class Telemetry:
             raise ValueError(f"enabled is True or False, not {enabled!r}")
         self._sink, self._redact = sink, redact
         self._streaming: dict[str, Any] = {}  # session id -> the turn and step of its last chunk
-        self._subscriptions: list[Callable[[], None]] = []
-        if enabled:
-            self._subscriptions = [store.subscribe("event", self._on_event), store.subscribe("disposed", self._forget)]
-
-    def close(self) -> None:
-        while self._subscriptions:
-            self._subscriptions.pop()()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+        listeners: dict[Point, Any] = {"event": self._on_event, "disposed": self._forget} if enabled else {}
+        super().__init__(*(store.subscribe(point, listener) for point, listener in listeners.items()))
 
     def _on_event(self, session: Session, event: Event) -> None:
         match event.type, event.data:
@@ -67,16 +58,22 @@ class Telemetry:
 
 
 class FileSink:
-    """One record a line, in a private file that the first record creates. It is not synced."""
+    """One record a line, in a private file that the first record creates. A failed write leaves no part of its line."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).absolute()
 
     def __call__(self, record: Json) -> None:
         line = json.dumps(record, allow_nan=False).encode("ascii") + b"\n"
+        if self.path.exists() and not self.path.is_file():  # A terminal or a pipe has no end to cut back to.
+            self.path.write_bytes(line)
+            return
         disk.make_directory(self.path.parent)
-        with open(self.path, "ab", opener=lambda path, flags: os.open(path, flags, disk.PRIVATE_FILE)) as file:
-            file.write(line)
+        with disk.lock(self.path):  # Or undoing our half line could cut off another writer's whole one.
+            with open(self.path, "a+b", opener=lambda path, flags: os.open(path, flags, disk.PRIVATE_FILE)) as file:
+                file.seek(max(file.tell() - 1, 0))
+                torn = file.read(1) not in (b"", b"\n")  # A killed writer's half line must not spoil this one.
+            disk.append(self.path, b"\n" + line if torn else line)
 
 
 def _record(session: Session, event: Event) -> Json:

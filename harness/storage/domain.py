@@ -6,15 +6,18 @@ Memory may be behind the medium, if somebody else writes there too. It is never 
 import logging
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 
+from harness.listeners import Listeners, Unsubscribe
 from harness.session.events import InvalidEventError, copy_json
 from harness.storage.backend import GLOBAL, Edit, StorageBackend, Tables, Unit, check_name
 from harness.storage.errors import InvalidRecordError, StorageError
 
+Operation = Literal["put", "deleted"]
 logger = logging.getLogger(__name__)
 
 
@@ -41,7 +44,7 @@ class Change(NamedTuple):
     domain: str
     table: str
     key: str
-    operation: Literal["put", "deleted"]
+    operation: Operation
     value: Any = None
 
 
@@ -53,7 +56,7 @@ class Domain:
         self._unit = Unit(spec.name, spec.version)
         self._schemas = dict(spec.tables) | ({} if spec.global_schema is None else {GLOBAL: spec.global_schema})
         self._memory: Tables = {}
-        self._listeners: list[Callable[[Change], None]] = []
+        self._listeners: Listeners[[Change]] = Listeners(f"a subscriber of domain {spec.name!r}", logger)
         self._lock, self._writing = threading.RLock(), False
         if spec.global_initial is not None:
             self._checked(GLOBAL, GLOBAL, spec.global_initial)
@@ -102,10 +105,9 @@ class Domain:
     def set_global(self, record: Any) -> None:
         self.put(GLOBAL, GLOBAL, record)
 
-    def subscribe(self, listener: Callable[[Change], None]) -> Callable[[], None]:
+    def subscribe(self, listener: Callable[[Change], None]) -> Unsubscribe:
         """Hear of each change made through this object, once it is durable. Call the result to stop."""
-        self._listeners.append(listener)
-        return lambda: self._listeners.remove(listener)
+        return self._listeners.add(lambda change: listener(change._replace(value=copy_json(change.value))))
 
     def _commit(self, table: str, key: str, edit: Edit) -> bool:
         """Disk, then memory, then event. If the disk raises, the other two never happen."""
@@ -115,25 +117,23 @@ class Domain:
             self._schema(table)
             if self._writing:
                 raise RuntimeError("a subscriber or an edit cannot write: changes would be heard out of order")
-            self._writing = True
             try:
+                self._writing = True
                 before, record = self.backend.change(self._unit, table, key, edit)
                 if record is None:
                     self._memory[table].pop(key, None)
                 else:
                     self._memory[table][key] = record
                 if changed := (before, record) != (None, None):
-                    self._announce(Change(self.spec.name, table, key, "deleted" if record is None else "put", record))
+                    operation: Operation = "deleted" if record is None else "put"
+                    self._listeners.tell(Change(self.spec.name, table, key, operation, record))
                 return changed
+            except KeyboardInterrupt:  # It may have come between the disk and the memory.
+                with suppress(StorageError, OSError):
+                    self.reload()
+                raise
             finally:
                 self._writing = False
-
-    def _announce(self, change: Change) -> None:
-        for listener in list(self._listeners):
-            try:
-                listener(change._replace(value=copy_json(change.value)))
-            except Exception:  # The write has happened, whatever a subscriber makes of it.
-                logger.exception("a subscriber of domain %r failed", self.spec.name)
 
     def _table(self, table: str) -> dict[str, Any]:
         self._schema(table)

@@ -1,6 +1,8 @@
 """The JSON backend: one readable file a unit, laid out as dsh's are, and replaced whole at each write."""
 
 import os
+import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,8 @@ from harness.storage.backend import (
     encode,
     malformed,
 )
+
+WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d")  # There, even nul.json is not a file.
 
 
 class _Stamp(msgspec.Struct):
@@ -40,7 +44,8 @@ class JsonStorage(StorageBackend):
         self.folder = Path(folder).absolute()
 
     def locate(self, name: str) -> Path:
-        return self.folder / f"{check_name(name)}.json"
+        is_device = WINDOWS_DEVICES.fullmatch(check_name(name)) and sys.platform == "win32"
+        return self.folder / (f"_{name}.json" if is_device else f"{name}.json")
 
     def load(self, unit: Unit) -> Tables:
         path = self.locate(unit.name)
