@@ -34,7 +34,7 @@ def examine(
         try:
             given, recovered = finding(answer, patient)
         except Wrong as wrong:
-            if wrong.code != "raised":
+            if wrong.status != "raised":
                 raise
             wrong.advice = cause_of(wrong.error) or wrong.advice
             wrong.mistake = mistake_like(exercise, answer, patients)

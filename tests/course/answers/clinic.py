@@ -167,9 +167,9 @@ wrong("incident_6", "replaces_all_but_ascii")(
 )
 
 wrong("incident_1", "other-order")(lambda path: ("two writers", histories(path)[::-1]))
-wrong("incident_1", "branches_off_the_first")(
+wrong("incident_1", "events-differ")(
     lambda path: ("two writers", [events(path)[: stretch[0]["seq"]] + stretch for stretch in stretches(path)])
 )
 wrong("incident_2", "events-differ")(
-    lambda path: ("unknown-event", [e | {"ignorable": 1} if "ignorable" in e else e for e in marked(path)])
+    lambda path: ("unknown-event", [e | {"ignorable": 1} if "ignorable" in e else e for e in asks_what_is_left(path)[1] or []])
 )
