@@ -64,7 +64,7 @@ run_harness("repair", crashed)
 # A ferry company runs a booking agent, and six of its sessions will not resume. `inspect` takes a
 # folder too.
 #
-# **Predict:** how many of the six files will it refuse?
+# **Predict:** in how many of the six files will it find something wrong?
 
 # %%
 waiting_room = scratch()

@@ -11,7 +11,7 @@ from typing import Any
 
 from harness.course.files import recorded, scratch
 from harness.course.judge import Wrong, same, versus
-from harness.course.judge import logs as g
+from harness.course.judge.logs import ask, play, turn
 from harness.i18n import _
 from harness.persistence import Backend, SessionExistsError, SessionNotFoundError, StaleWriterError
 from harness.session import Event, Header
@@ -27,7 +27,7 @@ def clause(function: Callable[[Opener, Path], None]) -> Callable[[Opener, Path],
 
 
 def two_turns() -> list[Event]:
-    return g.play(g.turn, g.ask, g.turn, g.turn, g.ask, g.turn)
+    return play(turn(), ask(), turn(), turn(), ask(), turn())
 
 
 def stored(backend: Backend, events: list[Event], header: Header = HEADER) -> Backend:
@@ -92,7 +92,7 @@ def an_unknown_id_is_refused(open_backend: Opener, folder: Path) -> None:
 
 @clause
 def batches_join_in_order(open_backend: Opener, folder: Path) -> None:
-    events = g.play(*[g.ask] * 12)
+    events = play(*[ask()] * 12)
     backend = stored(open_backend(folder), events[:1])
     for count in range(2, len(events) + 1):
         backend.append("s", events[count - 1 : count])
@@ -144,7 +144,7 @@ def any_text_survives(open_backend: Opener, folder: Path) -> None:
 def sessions_keep_apart(open_backend: Opener, folder: Path) -> None:
     ids = ["a", "a.b", "a/b", "a_b", "..", "会话 1"]
     for count, name in enumerate(ids, 1):
-        stored(open_backend(folder), g.play(*[g.ask] * count), Header(id=name, created_at=0))
+        stored(open_backend(folder), play(*[ask()] * count), Header(id=name, created_at=0))
     backend = open_backend(folder)
     advice = _("An id can be any text. Give each its own safe name, and read the id back from the header.")
     expect(
@@ -155,7 +155,7 @@ def sessions_keep_apart(open_backend: Opener, folder: Path) -> None:
         advice,
     )
     for count, name in enumerate(ids, 1):
-        expect_events(g.play(*[g.ask] * count), backend.load(name).events, _("session {id!r}").format(id=name), advice)
+        expect_events(play(*[ask()] * count), backend.load(name).events, _("session {id!r}").format(id=name), advice)
 
 
 @clause

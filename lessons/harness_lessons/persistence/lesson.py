@@ -488,7 +488,8 @@ check("set_version", set_version)
 # %% [markdown] tags=["solution"]
 # **Why this works.** It parses the one line that it means to change and carries the rest across as bytes.
 # Reading the file as text would let Python translate line endings, and would fail if the file ended inside
-# a character. Parsing the events would respell them. This is a tool for vandalising copies: a real writer never rewrites a header.
+# a character. Parsing the events would respell them. This is a tool for vandalising copies:
+# a real writer never rewrites a header.
 
 # %% [markdown]
 # Now the other direction. Run the next cell as it is. Afterwards, put your own
@@ -684,7 +685,8 @@ check("publish", publish)
 # %% [markdown] tags=["solution"]
 # **Why this works.** Each danger has its cure. The draft hides the half-written bytes. Then
 # `os.link` gives the finished file a second name, and fails if that name exists, in one step. A rename
-# would not do: `os.replace` always overwrites, and `os.rename` does so everywhere but on Windows. The draft's name is random so that two writers never fill the same one.
+# would not do: `os.replace` always overwrites, and `os.rename` does so everywhere but on Windows.
+# The draft's name is random so that two writers never fill the same one.
 # `disk.publish` also syncs the folder, because a name must be made durable too.
 
 # %% [markdown]
