@@ -8,14 +8,14 @@ from hypothesis import given, settings
 
 from harness import state
 from harness.course.files import recorded
+from harness.course.judge import logs as g
 from harness.persistence import Coordinator, JsonlBackend, SqliteBackend, UnknownEventError
 from harness.session import Event, ForkError, InvalidEventError, Session, SessionStore, Surface, user_message
 from harness.session.events import copy_json
 from harness.session.log import open_turn
-from tests import moves as g
-from tests import state_moves as m
+from harness_lessons.logged_state import moves as m
 
-LOGS = g.logs((*m.STATES * 3, *m.SURROUNDINGS), longest=20)
+LOGS = g.logs(*m.STATES * 3, *m.SURROUNDINGS, longest=20)
 STEPS = [(state.plan_mode_step, False), (state.title_step, None), (state.todos_step, None)]
 
 
@@ -81,7 +81,7 @@ def test_the_goal_of_a_log_that_dsh_wrote():
 
 
 def test_an_empty_todo_list_is_not_no_list():
-    assert state.fold_todos(g.play(m.todos, (m.todos, 1))) == []
+    assert state.fold_todos(g.play(m.todos(), m.todos(items={}))) == []
 
 
 @pytest.mark.parametrize("kind", ["plan/mode", "session/title", "todo/write", "goal/change"])
@@ -91,13 +91,13 @@ def test_a_malformed_payload_is_named(kind, data):
         states([Event(kind, 0, 0, data)])
 
 
-CLEAR, COMPLETE, EDIT, PAUSE, BLOCK, RESUME = ((m.goal, n) for n in range(6))  # from an active goal
-ROUND = m.goal_round
+CLEAR, COMPLETE, EDIT, PAUSE, BLOCK, RESUME = (m.goal(operation=it) for it in m.OPERATIONS[:6])
+ROUND = m.goal_round()
 
 
 def tampered(moves, changes):
     """A goal is created, these moves follow, and then fields of the last event are changed."""
-    *events, last = g.play(m.goal, *moves)
+    *events, last = g.play(m.goal(), *moves)
     data = copy_json(last.data)
     for path, value in changes.items():
         *parents, key = path.split(".")
@@ -121,14 +121,14 @@ def tampered(moves, changes):
         ([EDIT], {"goal.revision": 3}, "next revision"),
         ([PAUSE], {"goal.objective": "Other"}, "only an edit"),
         ([PAUSE], {"goal.phase": "complete"}, "cannot pause"),
-        ([PAUSE, (m.goal, 2)], {"operation": "pause", "goal.objective": "Tidy", "goal.maxGoalRounds": 3}, "cannot"),
+        ([PAUSE, EDIT], {"operation": "pause", "goal.objective": "Tidy", "goal.maxGoalRounds": 3}, "cannot"),
         ([PAUSE], {"goal.phase": "blocked"}, "reason"),
         ([BLOCK], {"goal.blockedReason.code": "No Key"}, "code"),
         ([ROUND, PAUSE], {"roundsStarted": 0}, "roundsStarted changed"),
         ([ROUND, ROUND, ROUND, PAUSE], {"operation": "resume", "goal.phase": "active"}, "no rounds are left"),
         ([CLEAR], {"clearedAt": 1}, "backwards"),
         ([CLEAR], {"cleared.id": "other"}, "next revision"),
-        ([CLEAR, m.goal], {"goal.id": "g0"}, "used again"),
+        ([CLEAR, m.goal()], {"goal.id": "g0"}, "used again"),
         ([ROUND], {"source.round": 2}, "next round is 1"),
         ([ROUND], {"source.round": True}, "round"),
         ([ROUND], {"source.revision": 2}, "current goal and revision"),
@@ -145,7 +145,7 @@ def test_a_goal_history_that_breaks_a_rule_is_refused(moves, changes, says):
     [([PAUSE], "needs an active goal"), ([CLEAR], "needs an active goal"), ([ROUND] * 3, "no rounds")],
 )
 def test_a_round_needs_an_active_goal_with_rounds_left(moves, says):
-    session = Session("s", g.play(m.goal, *moves))
+    session = Session("s", g.play(m.goal(), *moves))
     source = {"kind": "goal", "goalId": "g0", "revision": 1, "round": 4}
     session.append("user/message", user_message("Go on.", source=source), surface_op="append")
     with pytest.raises(state.StateError, match=says):

@@ -1,9 +1,9 @@
 """Logs and units that the tests of this package share."""
 
+from harness.course.judge import logs as g
 from harness.persistence import JsonlBackend, SqliteBackend
 from harness.projections import Unit
 from harness.session import Header, user_message
-from tests import moves as g
 
 # Its state is a digest of every event in order, so folding one twice, or missing one, shows.
 TRAIL = Unit("trail", lambda: 7, lambda state, event: (state * 31 + event.seq + len(event.type)) % 1_000_003)
@@ -24,25 +24,29 @@ def store_log(backend, session_id, events, created_at=1):
 
 
 def says(text):
-    return lambda log, n: log.add("user/message", user_message(text, message_id=f"m{log.seq}"), surface_op="append")
+    return lambda log: log.add("user/message", user_message(text, message_id=f"m{log.seq}"), surface_op="append")
 
 
 def talk(*texts):
     return g.play(*map(says, texts))
 
 
+@g.move(n=range(4))
 def plan(log, n):
     log.add("plan/mode", [{"active": True}, {"active": False}, {"active": "yes"}, None][n % 4])
 
 
+@g.move(n=range(4))
 def title(log, n):
     log.add("session/title", {"title": ["Shed", "半个 \ud83d", "a\u2028b", 7][n % 4]})
 
 
+@g.move(n=range(4))
 def todos(log, n):
     log.add("todo/write", {"todos": [[{"content": "Sweep", "status": "pending"}], [], "none", [1]][n % 4]})
 
 
+@g.move(n=range(64))
 def goal(log, n):
     """A change or a round that may or may not follow from the ones before it."""
     change, ref = {"kind": "goal/change", "version": 1}, {"id": f"g{n // 32}", "revision": 2}
@@ -59,4 +63,4 @@ def goal(log, n):
         log.add("goal/change", [None, {"operation": "dance"}][n // 4 % 2])
 
 
-LOGS = g.logs((plan, title, todos, goal, goal, goal, *g.CONVERSATION, *g.BACKGROUND), longest=20)
+LOGS = g.logs(plan, title, todos, goal, goal, goal, *g.CONVERSATION, *g.BACKGROUND, longest=20)

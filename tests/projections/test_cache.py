@@ -8,11 +8,11 @@ from hypothesis import given, settings
 
 from harness.agent import Agent, ScriptedModel
 from harness.course.files import recorded, sample_root
+from harness.course.judge import logs as g
 from harness.persistence import Coordinator, JsonlBackend, SessionNotFoundError, SqliteBackend
 from harness.projections import STANDARD_UNITS, ProjectionCache, Registry, Snapshot, Unit, refold
 from harness.session import Header, Session, SessionStore
 from harness.storage import JsonStorage, SqliteStorage, StorageHub
-from tests import moves as g
 from tests.projections.support import BACKENDS, LOGS, TRAIL, Spy, store_log, talk
 
 UNITS = (*STANDARD_UNITS, TRAIL)
@@ -64,7 +64,7 @@ def test_every_watermark_of_a_recording(kind, name):
 
 
 def test_sqlite_is_asked_only_for_the_tail(tmp_path, monkeypatch):
-    backend, events = SqliteBackend(tmp_path / "logs.sqlite3"), g.play(*[g.chunk] * 50)
+    backend, events = SqliteBackend(tmp_path / "logs.sqlite3"), g.play(*[g.chunk()] * 50)
     store_log(backend, "s", events[:40])
     open_cache(backend, tmp_path, *UNITS).snapshot("s")
     backend.append("s", events[40:])

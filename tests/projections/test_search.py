@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.course.files import sample_root
+from harness.course.judge import logs as g
 from harness.persistence import Coordinator, JsonlBackend, SessionNotFoundError
 from harness.projections import Corpus, SearchIndex
 from harness.session import Header, Session, SessionStore, user_message
 from harness.visible import HIDDEN
 from harness.words import query_terms
-from tests import moves as g
 from tests.projections.support import says, store_log, talk
 
 
@@ -76,7 +76,7 @@ def test_a_live_session_is_found_before_it_is_stored_and_once_after(store, backe
 
 
 def test_only_changed_logs_are_read_again_and_a_compaction_changes_old_hits(backend, index):
-    events = g.play(says("rake"), g.compact)
+    events = g.play(says("rake"), g.compact())
     store_log(backend, "a", events[:1])
     store_log(backend, "b", talk("rake"))
     assert index.refresh() == ["a", "b"]
@@ -210,7 +210,7 @@ def test_half_an_emoji_and_a_line_separator_survive_the_disk(backend, index):
 
 
 def test_words_behind_json_escapes_are_found():
-    index = over(g.play(lambda log, n: log.add("tool/call", {"arguments": r'{"text": "hoe\nrake \u7eff\u8336"}'})))
+    index = over(g.play(lambda log: log.add("tool/call", {"arguments": r'{"text": "hoe\nrake \u7eff\u8336"}'})))
     assert found(index, "rake") == found(index, "绿茶") == [("s", 0)]
 
 

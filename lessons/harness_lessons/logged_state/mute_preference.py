@@ -294,6 +294,7 @@ def written_scripts() -> list[Case]:
     orders = [[*it, COMMIT] for length in range(5) for it in product((ON, OFF, COMMIT, OTHER), repeat=length)]
     beginnings = ([], [ON], [ON, COMMIT], [ON, COMMIT, OFF], [ON, COMMIT, OFF, COMMIT])
     disturbed = [[*begun, action, COMMIT, OFF, COMMIT, ON, COMMIT] for begun in beginnings for action in RULE_OF]
+    disturbed += [[ON, COMMIT, action, OFF, COMMIT, action, ON, COMMIT] for action in RULE_OF]
     plainest_first = [[], [ON], [OFF], *sorted(orders, key=lambda script: OTHER in script)]
     return [(script,) for script in (*plainest_first, *([ON, COMMIT, action] for action in RULE_OF), *disturbed)]
 

@@ -194,12 +194,16 @@ def explain_missing_key(error: KeyError, event: Event) -> Wrong:
     """A KeyError has three usual causes here, and the event tells which."""
     wrong = blame(error)
     if event.type != "assistant/message":
+        wrong.code = "not-a-reply"
         wrong.advice = _("Your answer looks inside an event that is not a reply. Test `event.type` first.")
     elif not is_billed(event):
+        wrong.code = "no-usage"
         wrong.advice = _("Your answer expects a `usage`, and this reply has none. Such a reply changes nothing.")
     elif error.args == (model_of(event),):
+        wrong.code = "first-reply"
         wrong.advice = _("Your answer expects this model to be in the state, and this is its first reply.")
     else:
+        wrong.code = "wrong-key"
         wrong.advice = _('The name is `event.data["message"]["source"]["model"]`, and the usage `event.data["usage"]`.')
     return wrong
 
