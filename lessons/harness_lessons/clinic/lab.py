@@ -3,13 +3,12 @@
 import json
 import os
 import subprocess
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-import pandas as pd
-
+from harness.course.show.views import TextTable
 from harness.i18n import N_, _
+from harness.processes import python
 from harness.session.events import Json
 
 DIAGNOSES = {
@@ -26,8 +25,8 @@ DIAGNOSES = {
 }
 
 
-def diagnoses() -> pd.DataFrame:
-    return pd.DataFrame({_("what it means"): {name: _(meaning) for name, meaning in DIAGNOSES.items()}})
+def diagnoses() -> TextTable:
+    return TextTable({_("what it means"): {name: _(meaning) for name, meaning in DIAGNOSES.items()}})
 
 
 class BadRequestError(Exception):
@@ -67,6 +66,6 @@ def run_harness(command: str, path: Path) -> None:
     folder, name = (target, ".") if target.is_dir() else (target.parent, target.name)
     environment = {key: value for key, value in os.environ.items() if "COLOR" not in key}
     environment |= {"COLUMNS": "110", "PYTHONIOENCODING": "utf-8"}
-    arguments = [sys.executable, "-P", "-m", "harness", command, name]
+    arguments = python("-m", "harness", command, name)
     done = subprocess.run(arguments, cwd=folder, env=environment, capture_output=True, encoding="utf-8", check=False)
     print(f"$ harness {command} {name}\n{done.stdout}{done.stderr}", end="")

@@ -1,7 +1,6 @@
 """`checkpoint`: the answer is watched here, then acted out in a process that really dies."""
 
 import subprocess
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +10,7 @@ from harness.course.files import scratch
 from harness.course.judge import CannotJudge, Exercise, Wrong, blame, require_function, versus
 from harness.i18n import N_, _
 from harness.persistence import JsonlBackend
+from harness.processes import python
 
 exercise = Exercise(
     "checkpoint",
@@ -121,7 +121,7 @@ def watch(answer: Any, *, disk_full: bool) -> tuple[list[str], bool]:
 
 def survivors_of_a_kill(steps: list[str]) -> list[str]:
     root = scratch()
-    child = subprocess.run([sys.executable, "-P", SCRIPT, root, *steps], capture_output=True, timeout=60, check=False)
+    child = subprocess.run(python(SCRIPT, root, *steps), capture_output=True, timeout=60, check=False)
     if child.stdout.strip() != b"asked":
         raise CannotJudge(f"the process that was to be killed did not start: {child.stderr[-300:]!r}")
     return [event.type for event in JsonlBackend(root).read_from("drill", 0).events]
