@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from harness.course import old_paths, syllabus
+from IPython.core.getipython import get_ipython
+
+from harness.course import in_notebook, old_paths, syllabus
 from harness.course.calls import check, hint, quiz, solution, starter
 from harness.course.files import sample, sample_root, scratch
 from harness.course.judge import Exercise
@@ -29,6 +31,8 @@ __all__ = [
 EXERCISES: dict[str, Exercise]  # made when it is first asked for, since that imports every judge
 
 old_paths.install()
+if hasattr(get_ipython(), "kernel"):
+    in_notebook.set_up(get_ipython())
 
 
 def __getattr__(name: str) -> Any:

@@ -1,17 +1,18 @@
-"""Makes nbval judge exercises, and closes each way in which it would pass in silence.
+"""Makes `pytest --nbval` and `pytest --nbval-lax` judge exercises. A learner's conftest.py names this module.
 
-With `--nbval` every check must pass and every cell must have been executed. With `--nbval-lax`
-each unsolved core exercise is one failure. Left to itself, nbval:
+With `--nbval-lax`, a lesson is reported by exercise and not by cell: one test for each core exercise, with the mark
+that `harness check` and `harness grade` give. nbval runs any other notebook as usual.
 
-- passes a check that only displays a failure, so here the check raises;
-- never misses a deleted or skipped check, so each exercise gets a closing test of its own;
-- does not compare a cell that was saved unexecuted, so in strict mode such a cell fails;
-- turns every failure after a timeout into an expected one, so that flag is cleared.
+With `--nbval`, which is for solutions, nbval compares every cell, and these ways of passing in silence are closed:
+
+- a check that only displays a failure passes, so here the check raises;
+- a deleted check is never missed, so it is a failure of its own;
+- a cell that was saved unexecuted is not compared, so it fails;
+- after one timeout every failure is an expected one, so that flag is cleared.
 """
 
 import os
 from collections.abc import Generator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -19,39 +20,56 @@ from unittest import mock
 import pytest
 from nbval.plugin import IPyNbCell, IPyNbFile
 
-from harness.course.files import scratch
-from harness.course.judge.verdict import LEDGER, STRICT, read_ledger
-from harness.course.marks.notebooks import defines, recognise
+from harness.course.judge.verdict import STRICT
+from harness.course.marks.marking import TIMEOUT, Copy, Marks, best_copies, mark_all
+from harness.course.marks.notebooks import is_scrap, lesson_of, open_notebook
 from harness.course.publish.sources import CHECK_CALL
+from harness.course.syllabus import LESSON_OF
+from harness.i18n import _
+
+NBVALS_OWN_TIMEOUT = 2000
+COPIES, MARKS = pytest.StashKey[list[Path]](), pytest.StashKey[dict[Path, Marks]]()
 
 
-@dataclass
-class Run:
-    """What is known of one notebook's run."""
-
-    ledger: Path
-    exercises: list[str]
-    reported: set[str] = field(default_factory=set)  # exercises that already have their one failure
-
-
-RUN = pytest.StashKey[Run]()
-
-
-class Solved(pytest.Item):
-    """The closing test of one exercise."""
-
-    def runtest(self) -> None:
-        run = _run_of(self)
-        verdicts = [verdict for verdict in read_ledger(run.ledger) if verdict.exercise == self.name]
-        if self.name in run.reported:
-            pytest.skip("its failure is reported above")
-        if not verdicts:
-            pytest.fail(f'{self.name} was never checked: add a cell with check("{self.name}", {self.name})', False)
-        if not verdicts[-1].passed:
-            pytest.fail(repr(verdicts[-1]), pytrace=False)
-
+class ExerciseItem(pytest.Item):
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"{self.path.name}::{self.name}"
+
+
+class Solved(ExerciseItem):
+    def runtest(self) -> None:
+        lesson = LESSON_OF.get(self.name)
+        beside = [path for path in self.config.stash[COPIES] if path.parent == self.path.parent]
+        own = self._marks(self.path)
+        if own.lesson and lesson:
+            copies = [self._marks(path) for path in beside if self._could_answer(path)]
+            best = best_copies(copies)[lesson]
+            speaker = best if best.lesson == lesson else next(marks for marks in copies if marks.lesson == lesson)
+            if speaker is not own:
+                pytest.skip(_("a better copy of this lesson counts: {file}").format(file=best.copy.name))
+            if best.verdict(self.name).passed:
+                return
+            pytest.fail("\n\n".join([repr(best.verdict(self.name)), *map(str, best.problems)]), pytrace=False)
+        pytest.fail("\n".join(map(str, own.problems)), pytrace=False)
+
+    def _could_answer(self, path: Path) -> bool:
+        lesson = LESSON_OF[self.name]
+        try:
+            return lesson_of(path, path.name) == lesson or lesson in map(LESSON_OF.get, open_notebook(path).answered)
+        except ValueError:
+            return False
+
+    def _marks(self, path: Path) -> Marks:
+        marked, timeout = self.config.stash.setdefault(MARKS, {}), self.config.option.nbval_cell_timeout
+        if path not in marked:
+            copy = Copy(path, path.name, Copy.on_disk(path).modules)
+            (marked[path],) = mark_all([copy], timeout=TIMEOUT if timeout == NBVALS_OWN_TIMEOUT else timeout)
+        return marked[path]
+
+
+class Unchecked(ExerciseItem):
+    def runtest(self) -> None:
+        pytest.fail(f'{self.name} is never checked: add a cell with check("{self.name}", {self.name})', pytrace=False)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -62,43 +80,33 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, Any, Any]:
     report = yield
-    if isinstance(collector, IPyNbFile) and report.passed:
-        lesson = recognise(collector.nb)
-        due = list(lesson.exercise_ids if collector.compare_outputs else lesson.core_ids) if lesson else []
-        collector.stash[RUN] = Run(scratch() / "verdicts", due)
+    if not isinstance(collector, IPyNbFile) or is_scrap(collector.path):
+        return report
+    lesson = lesson_of(collector.path, collector.path.name)
+    if not collector.compare_outputs:
+        collector.config.stash.setdefault(COPIES, []).append(collector.path)
+        collector.setup = lambda: None  # Marking starts a kernel of its own.
+        items = [Solved.from_parent(collector, name=name) for name in (lesson.core_ids if lesson else ["opens"])]
+        return pytest.CollectReport(collector.nodeid, "passed", None, [*items])
+    if lesson and report.passed:
         collector.sanitize_patterns[r"base64,[A-Za-z0-9+/=]+"] = "PIXELS"  # They vary with fonts; alt text stays.
-        report.result += [Solved.from_parent(collector, name=name) for name in due]
+        checked = CHECK_CALL.findall("\n".join(item.cell.source for item in report.result if not item.options["skip"]))
+        report.result += [Unchecked.from_parent(collector, name=it) for it in lesson.exercise_ids if it not in checked]
     return report
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
-    if not isinstance(item.parent, IPyNbFile):
+    if not isinstance(item, IPyNbCell):
         return (yield)
     item.parent.timed_out = False
-    variables = {STRICT: "all" if item.parent.compare_outputs else "core", LEDGER: str(_run_of(item).ledger)}
-    with mock.patch.dict(os.environ, variables):  # The kernel starts in here; no other test sees these.
-        return (yield)
+    with mock.patch.dict(os.environ, {STRICT: "all" if item.parent.compare_outputs else "core"}):
+        return (yield)  # The kernel starts in here, so no other test sees the variable.
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    if not isinstance(item, IPyNbCell):
-        return (yield)
-    run, source = _run_of(item), item.cell.source
-    about = {name for name in run.exercises if name in CHECK_CALL.findall(source) or defines(source, name)}
-    try:
-        yield
-    except Exception:
-        if about and about <= run.reported:  # Its answer cell failed, and now its check does too.
-            pytest.skip("its failure is reported above")
-        run.reported |= about
-        raise
-    if item.parent.compare_outputs and item.cell.execution_count is None and source.strip():
-        item.raise_cell_error("It was saved without being executed, so nothing was compared")
-    return None
-
-
-def _run_of(item: pytest.Item) -> Run:
-    assert item.parent is not None
-    return item.parent.stash[RUN]
+    yield
+    is_compared = isinstance(item, IPyNbCell) and item.parent.compare_outputs
+    if is_compared and item.cell.execution_count is None and item.cell.source.strip():  # type: ignore[attr-defined]
+        item.raise_cell_error("It was saved without being executed, so nothing was compared")  # type: ignore[attr-defined]

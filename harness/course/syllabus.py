@@ -55,6 +55,10 @@ class Lesson:
         return f"{self.number:02}_{self.folder.name}"
 
     @property
+    def heading(self) -> str:
+        return _(f"# {self.number}. {self.title}").removeprefix("# ")  # noqa: INT001  It is the lesson's first paragraph.
+
+    @property
     def core_ids(self) -> list[str]:
         return [exercise_id for exercise_id in self.exercise_ids if exercise_id not in self.stretch_ids]
 

@@ -1,5 +1,7 @@
 """Notebooks as learners might leave them."""
 
+import csv
+
 import nbformat
 
 from harness.course.publish.sources import read_source
@@ -28,3 +30,8 @@ def save(notebook, path):
     path.parent.mkdir(parents=True, exist_ok=True)
     nbformat.write(notebook, path)
     return path
+
+
+def table(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.reader(file))

@@ -1,3 +1,4 @@
+import dataclasses
 import shutil
 
 import nbformat
@@ -6,6 +7,7 @@ import pytest
 from harness.course.files import NOTEBOOKS
 from harness.course.publish import build
 from harness.course.publish.sources import split_markers
+from harness.course.syllabus import LESSONS
 from tests.course.hand_ins import LESSON
 
 
@@ -41,8 +43,10 @@ def test_a_changed_notebook_is_found(change, words, tmp_path):
     assert words in problem
 
 
-def test_a_changed_source_makes_both_editions_stale(tmp_path):
-    folder = shutil.copytree(NOTEBOOKS, tmp_path / "lessons")
-    with (folder / "source" / f"{LESSON}.py").open("a", encoding="utf-8") as source:
-        source.write("# One more sentence.\n")
-    assert len(build.stale(["0"], folder)) == 2
+def test_a_changed_source_makes_both_editions_stale(tmp_path, monkeypatch):
+    lesson = LESSONS[LESSON]
+    folder = shutil.copytree(lesson.folder, tmp_path / lesson.folder.name)
+    with (folder / "lesson.py").open("a", encoding="utf-8") as source:
+        source.write("\n# %%\n1 + 1\n")
+    monkeypatch.setitem(LESSONS, LESSON, dataclasses.replace(lesson, folder=folder))
+    assert sum("is stale" in problem for problem in build.stale(["0"])) >= 2

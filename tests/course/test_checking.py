@@ -1,10 +1,13 @@
+import subprocess
 import sys
+import tracemalloc
 from collections import Counter
 
 import pytest
 
-from harness.course import check, events_table, hint, quiz, sample, solution, view_log
+from harness.course import check, events_table, files, hint, quiz, sample, solution, starter, syllabus, view_log
 from harness.course.files import DATA
+from harness.course.judge import CannotJudge
 from harness_lessons.samples import samples
 from tests.logs import HEADER, lines, put, turn
 
@@ -101,3 +104,82 @@ def test_a_sample_is_a_copy():
 def test_the_data_is_what_its_command_builds():
     for name, data in samples().items():
         assert (DATA / name).read_bytes() == data, name
+
+
+def test_a_flood_of_prints_is_not_kept():
+    def answer(events):
+        for _ in range(2000):
+            print("x" * 10_000)
+        raise NotImplementedError
+
+    tracemalloc.start()
+    check("count_by_type", answer)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10_000_000  # of 20 MB printed
+
+
+def test_finished_work_under_the_starters_line_is_told_so():
+    def answer(events):
+        raise NotImplementedError
+        return counts(events)
+
+    verdict = check("count_by_type", answer)
+    assert (verdict.code, verdict.passed) == ("leftover-stub", False)
+
+
+def test_a_method_that_is_still_a_stub_is_named():
+    class Answer:
+        def tally(self, events):
+            raise NotImplementedError
+
+    verdict = check("count_by_type", Answer().tally)
+    assert (verdict.status, "`tally`" in verdict.advice) == ("not started", True)
+
+
+def test_two_mistakes_at_once_get_a_counterexample_and_no_guess():
+    verdict = check("count_by_type", lambda events: {event.type: 1 for event in events if event.surface_op})
+    assert (verdict.code, verdict.mistake) == ("wrong-answer", "")
+
+
+def test_a_missing_data_file_is_not_the_learners_fault(monkeypatch, tmp_path):
+    monkeypatch.setattr(files, "DATA", tmp_path)
+    verdict = check("count_by_type", counts)
+    assert (verdict.status, verdict.passed) == ("not judged", False)
+    assert "✗" not in repr(verdict)
+
+
+@pytest.mark.parametrize("error", [KeyError("a bug"), subprocess.TimeoutExpired("child", 1), CannotJudge("no child")])
+def test_a_judge_that_fails_is_not_the_learners_fault(error, monkeypatch):
+    names = {"error": error}
+    exec(compile("def judge(answer): raise error", str(syllabus.FOLDER / "judge.py"), "exec"), names)
+    monkeypatch.setattr(syllabus.exercise("count_by_type"), "judge", names["judge"])
+    assert check("count_by_type", counts).status == "not judged"
+
+
+def count_by_type(events):
+    return counts(events)
+
+
+@pytest.mark.parametrize(
+    ("slip", "says"),
+    [
+        (lambda: check(count_by_type), 'check("count_by_type", count_by_type)'),
+        (lambda: check(counts, "derive_messages"), 'check("derive_messages", derive_messages)'),
+        (lambda: check("derive_messages"), 'check("derive_messages", derive_messages)'),
+        (lambda: hint(count_by_type), 'hint("count_by_type")'),
+        (lambda: hint("count_by_type", "2"), "hints 1 to 3"),
+        (lambda: solution(), "solution("),
+        (lambda: quiz("after_compaction", "a", "b"), "quiz("),
+        (lambda: quiz("after_compation"), "did you mean"),
+    ],
+)
+def test_a_slip_in_a_call_is_one_sentence(slip, says):
+    with pytest.raises(ValueError) as raised:
+        slip()
+    (sentence,) = raised.value._render_traceback_()
+    assert says in sentence
+
+
+def test_a_starter_can_be_had_again():
+    assert "def count_by_type(events):\n      raise NotImplementedError" in repr(starter("count_by_type"))

@@ -8,11 +8,12 @@ import nbformat
 import psutil
 import pytest
 
-from harness.course import EXERCISES
-from harness.course.marks.marking import mark_all
-from harness.course.marks.notebooks import open_notebook, recognise
+from harness.course.marks.marking import Copy, mark_all
+from harness.course.marks.notebooks import open_notebook
+from harness.course.marks.progress import core_is_solved
 from harness.course.publish.workspace import prepare
-from tests.course.hand_ins import LESSON, bare, notebook_with, save, solution_of
+from harness.course.syllabus import LESSON_OF
+from tests.course.hand_ins import LESSON, bare, notebook_with, save, solution_of, table
 from tests.logs import harness
 
 COUNT, DERIVE = solution_of("count_by_type"), solution_of("derive_messages")
@@ -35,6 +36,7 @@ def graded(tmp_path_factory):
     prepare(folder / "untouched", solutions=True)
     (folder / "nothing").mkdir()
     (folder / "late.zip").write_bytes(b"PK")
+    (folder / "notes.txt").touch()
     done = harness("grade", folder, "--output-dir", folder / "out")
     assert done.returncode == 0, done.stderr
     return folder / "out"
@@ -44,10 +46,11 @@ def test_every_learner_keeps_a_row(graded):
     data = (graded / "grades.csv").read_bytes()
     assert data.startswith(b"\xef\xbb\xbflearner,")
     header, *rows = csv.reader(data.decode("utf-8-sig").split("\r\n")[:-1])
-    assert header[1:] == list(EXERCISES)
+    assert header[1:] == list(LESSON_OF)
     assert {row[0]: "".join(row[1:]).rstrip("0") for row in rows} == {
         "'=SUM(1) & <b>": "01",
         "cut": "",
+        "late": "",
         "nothing": "",
         "untouched": "",
         "李华": "11",
@@ -62,10 +65,25 @@ def test_the_report_is_escaped_self_contained_and_names_each_problem(graded):
         "kernel dead",
         "cut short",
         "no notebook",
-        "lesson 1 (01_persistence) is missing",
-        "late.zip",
+        "late.zip: it cannot be unpacked",
+        "notes.txt belongs to no learner",
     )
     assert [words for words in expected if words not in page] == []
+
+
+def test_totals_are_for_the_lessons_that_somebody_began(graded):
+    header, *rows = table(graded / "totals.csv")
+    assert header == ["learner", f"{LESSON} (of 2)", "core (of 2)", "stretch (of 0)"]
+    assert ["李华", "2", "2", "0"] in rows
+
+
+def test_a_learners_page_names_nobody_else(graded):
+    pages = {path.stem: path.read_text(encoding="utf-8") for path in (graded / "feedback").iterdir()}
+    assert sorted(pages) == ["_SUM_1_ _ _b_", "cut", "late", "nothing", "untouched", "李华"]
+    assert "&lt;script&gt;" in pages["_SUM_1_ _ _b_"]
+    assert "Core: 2 of 2" in pages["李华"]
+    assert [name for name, page in pages.items() if "李华" in page] == ["李华"]
+    assert [name for name, page in pages.items() if "<script" in page or "href" in page] == []
 
 
 @pytest.mark.slow
@@ -79,12 +97,12 @@ def test_endless_code_costs_only_itself(tmp_path):
         bare(stubborn, "def count_by_type(events):\n    import os; os._exit(1)", DERIVE),
         bare("def count_by_type(events:", DERIVE),
     ]
-    marks = mark_all([save(it, tmp_path / f"{n}.ipynb") for n, it in enumerate(notebooks)], timeout=10)
+    marks = mark_all([Copy.on_disk(save(it, tmp_path / f"{n}.ipynb")) for n, it in enumerate(notebooks)], timeout=5)
     assert [statuses(it) for it in marks] == [
         [first, "passed"] for first in ("passed", "interrupted", "interrupted", "raised")
     ]
     assert "while True: pass" in repr(marks[1].verdicts["count_by_type"])
-    assert "could not be interrupted" in marks[2].problems[0]
+    assert "could not be interrupted" in str(marks[2].problems[0])
     assert "SyntaxError" in repr(marks[3].verdicts["count_by_type"])
     assert not [it for it in psutil.process_iter(["cmdline"]) if str(tmp_path) in (it.info["cmdline"] or ())]
 
@@ -111,15 +129,15 @@ def test_a_notebook_saved_with_the_first_release_is_still_marked(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_resaved_notebook_is_recognised(encoding, tmp_path):
     (tmp_path / "x").write_text(json.dumps(bare(COUNT), indent=1), encoding=encoding, newline="\r\n")
-    assert recognise(open_notebook(tmp_path / "x")).name == LESSON
+    assert open_notebook(tmp_path / "x").lesson.name == LESSON
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"cells": 3}', '{"cells": [{"source": 1}]}', '{"worksheets": []}'])
 def test_what_is_no_notebook_is_reported(text, tmp_path):
     (tmp_path / "x.ipynb").write_text(text, encoding="utf-8")
-    (marks,) = mark_all([tmp_path / "x.ipynb"])
-    assert "not a notebook" in marks.problems[0]
-    assert not marks.core_is_solved
+    (marks,) = mark_all([Copy.on_disk(tmp_path / "x.ipynb")])
+    assert "not a notebook" in str(marks.problems[0])
+    assert not core_is_solved([marks])
 
 
 @pytest.mark.parametrize("arguments", [["check"], ["grade", ".", "--output-dir", "out"]])

@@ -10,7 +10,7 @@ import pytest
 from harness.course.publish.workspace import prepare
 from tests.course.hand_ins import LESSON, bare, notebook_with, save, solution_of
 
-IMPORT = "from harness.course import check, quiz"
+IMPORT = "from harness.course import check"
 COUNT, DERIVE = solution_of("count_by_type"), solution_of("derive_messages")
 CHECK_COUNT, CHECK_DERIVE = 'check("count_by_type", count_by_type)', 'check("derive_messages", derive_messages)'
 WRONG = "def count_by_type(events):\n    return {}"
@@ -33,30 +33,14 @@ def test_a_lesson_fails_once_for_each_unsolved_core_exercise(tmp_path):
     assert failures(tmp_path, {LESSON: notebook_with()}, "--nbval-lax") == {LESSON: 2}
 
 
-def test_a_solved_lesson_passes_whatever_its_quizzes_say(tmp_path):
-    solved = bare(IMPORT, COUNT, CHECK_COUNT, DERIVE, CHECK_DERIVE, 'quiz("after_compaction", "b")')
-    assert failures(tmp_path, {"solved": solved}, "--nbval-lax") == {"solved": 0}
-
-
 @pytest.mark.slow
-def test_no_trick_hides_or_doubles_a_failure(tmp_path):
-    rest = (DERIVE, CHECK_DERIVE)
-    notebooks = {
-        "deleted": bare(IMPORT, COUNT, *rest),
-        "doubled": bare(IMPORT, WRONG, CHECK_COUNT, CHECK_COUNT, *rest),
-        "skipped": bare(IMPORT, WRONG, f"# NBVAL_SKIP\n{CHECK_COUNT}", *rest),
-        "expected": bare(IMPORT, WRONG, f"# NBVAL_RAISES_EXCEPTION\n{CHECK_COUNT}", *rest),
-        "syntax": bare(IMPORT, "def count_by_type(events:", CHECK_COUNT, *rest),
-        "endless": bare(
-            IMPORT,
-            "def count_by_type(events):\n    while True: pass",
-            CHECK_COUNT,
-            "derive_messages = ...",
-            CHECK_DERIVE,
-        ),
-    }
-    found = failures(tmp_path, notebooks, "--nbval-lax", "--nbval-cell-timeout=15")
-    assert found == dict.fromkeys(notebooks, 1) | {"endless": 2}
+def test_one_exercise_can_be_chosen_and_pytest_can_be_run_from_above(tmp_path):
+    prepare(tmp_path / "my-course")
+    save(bare(COUNT), tmp_path / "my-course" / f"{LESSON}.ipynb")
+    command = [sys.executable, "-m", "pytest", "--nbval-lax", "-v", "-k", "count_by_type"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout
+    assert f"{LESSON}.ipynb::count_by_type PASSED" in done.stdout
 
 
 @pytest.mark.slow
@@ -71,6 +55,8 @@ def test_strict_mode_fails_a_saved_failure_and_an_unexecuted_cell(tmp_path):
     unsolved = bare(IMPORT, WRONG, f"verdict = {CHECK_COUNT}", DERIVE, f"verdict = {CHECK_DERIVE}")
     for number, cell in enumerate(unsolved.cells, 1):
         cell.execution_count = number
-    notebooks = {"unsolved": unsolved, "unexecuted": bare("1 + 1")}
+    unchecked = bare(COUNT)
+    unchecked.cells[0].execution_count = 1
+    notebooks = {"unsolved": unsolved, "unexecuted": bare("1 + 1"), "unchecked": unchecked}
     found = failures(tmp_path, notebooks, "-o", "addopts=", "--nbval", "--nbval-current-env")
-    assert found == {"unsolved": 1, "unexecuted": 1}
+    assert found == {"unsolved": 1, "unexecuted": 1, "unchecked": 2}

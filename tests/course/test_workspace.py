@@ -1,9 +1,12 @@
+import os
+
+import nbformat
 import pytest
 
 from harness.course.files import NOTEBOOKS
 from harness.course.publish.workspace import prepare
 from harness.course.syllabus import LESSONS
-from tests.course.hand_ins import LESSON, notebook_with, save
+from tests.course.hand_ins import LESSON, notebook_with, save, solution_of
 
 
 def contents(folder):
@@ -30,7 +33,8 @@ def test_starting_again_overwrites_nothing_and_notices_a_newer_edition(tmp_path)
     notes = "\n".join(prepare(tmp_path)[0])
     assert contents(tmp_path) == before
     assert all(
-        words in notes for words in (f"{LESSON}.ipynb has a newer edition", "--fresh 0", "cut short", "pytest.ini")
+        words in notes
+        for words in (f"{LESSON}.ipynb: there is a newer edition", "--fresh 0", "cut short", "pytest.ini")
     )
 
 
@@ -48,9 +52,24 @@ def test_the_solutions_are_within_reach(tmp_path):
 
 
 def test_bad_input_makes_nothing(tmp_path):
-    with pytest.raises(ValueError, match="no lesson '9'"):
-        prepare(tmp_path / "new", fresh="9")
+    with pytest.raises(ValueError, match="no lesson '99'"):
+        prepare(tmp_path / "new", fresh="99")
     assert list(tmp_path.iterdir()) == []
     (tmp_path / "file").touch()
     with pytest.raises(ValueError, match="is a file"):
         prepare(tmp_path / "file")
+
+
+def test_it_opens_the_lesson_that_the_learner_is_on(tmp_path):
+    def opens_after(notebook, lesson, time):
+        os.utime(save(notebook, tmp_path / f"{lesson}.ipynb"), (time, time))
+        return prepare(tmp_path)[1].stem
+
+    prepare(tmp_path)
+    solved = notebook_with(**{name: solution_of(name) for name in LESSONS[LESSON].core_ids})
+    assert opens_after(notebook_with(count_by_type="def count_by_type(events): ..."), LESSON, 10) == LESSON
+    assert opens_after(solved, LESSON, 20) == "01_persistence"
+    begun = notebook_with("03_logged_state", fold_plan_mode="def fold_plan_mode(events): ...")
+    assert opens_after(begun, "03_logged_state", 30) == "03_logged_state"
+    solved.cells[-1] = nbformat.v4.new_code_cell(outputs=[nbformat.v4.new_output("stream", text="✗ count_by_type: no")])
+    assert opens_after(solved, LESSON, 40) == LESSON

@@ -1,6 +1,5 @@
-"""The outcome of one check, and the record of it that pytest and the grader read."""
+"""The outcome of one check."""
 
-from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -9,7 +8,6 @@ from harness.course.show.cards import Block, Card, Tone
 from harness.i18n import _
 
 Status = Literal["passed", "wrong", "raised", "interrupted", "not started", "not judged"]
-LEDGER = "HARNESS_VERDICTS"  # If set, each check adds its verdict to the file that it names.
 STRICT = "HARNESS_STRICT"  # If "core" or "all", an unsolved check of that kind raises.
 
 
@@ -42,13 +40,3 @@ class Verdict(msgspec.Struct, frozen=True):
 
     def _repr_html_(self) -> str:
         return self.card()._repr_html_()
-
-
-def record(verdict: Verdict, ledger: str) -> None:
-    with open(ledger, "ab") as file:
-        file.write(msgspec.json.encode(verdict) + b"\n")
-
-
-def read_ledger(path: Path) -> list[Verdict]:
-    lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
-    return [msgspec.json.decode(line, type=Verdict) for line in lines]

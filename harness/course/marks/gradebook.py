@@ -1,62 +1,62 @@
-"""A graded class as grades.csv and report.html. All that a learner wrote stays text in both."""
+"""A graded class as spreadsheets: ours, and those that Canvas and Moodle import. A learner's name stays text."""
 
 import csv
 import io
-from collections import defaultdict
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 
-from harness import disk
-from harness.course.marks.grading import Graded, score
-from harness.course.show.cards import TEMPLATES
+from harness.course.marks.grading import Graded, Learner
 from harness.course.syllabus import LESSON_OF
 from harness.visible import visible
 
-COMMONEST = 15
 
-
-def write(graded: Graded, output_dir: Path) -> list[Path]:
-    files = {"grades.csv": grades_csv(graded), "report.html": report_html(graded)}
-    for name, data in files.items():
-        disk.replace(output_dir / name, data)
-    return [output_dir / name for name in files]
-
-
-def overview(graded: Graded) -> list[tuple[str, str, str, str]]:
-    return [
-        (
-            learner.name,
-            score(learner, graded.lessons, stretch=False),
-            score(learner, graded.lessons, stretch=True),
-            "; ".join(learner.problems),
+def spreadsheets(graded: Graded, assignment: str, out_of: float | None = None) -> dict[str, bytes]:
+    """The grade for a platform is the number of core exercises solved, or that share of `out_of`."""
+    due = len(graded.core_ids)
+    most = out_of or due
+    grades = [(it, f"{round(it.solved(graded.core_ids) * most / max(due, 1), 2):g}") for it in graded.learners]
+    files = {"grades.csv": _csv(_by_exercise(graded)), "totals.csv": _csv(_by_lesson(graded))}
+    if graded.layout != "moodle":
+        # Canvas finds a student by ID, then by login, and failing both by name.
+        files["canvas.csv"] = _csv(
+            [
+                ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", assignment],
+                ["Points Possible", "", "", "", "", f"{most:g}"],
+                *([it.name, it.id if graded.layout == "canvas" else "", "", "", "", grade] for it, grade in grades),
+            ]
         )
-        for learner in graded.learners
-    ]
+    if graded.layout != "canvas":
+        # Moodle refuses a grading worksheet that lacks the last column, though it may be empty.
+        prefix = "Participant " if graded.layout == "moodle" else ""
+        files["moodle.csv"] = _csv(
+            [
+                ["Identifier", "Full name", "Grade", "Maximum grade", "Last modified (grade)"],
+                *([prefix + (it.id or it.name), it.name, grade, f"{most:g}", ""] for it, grade in grades),
+            ]
+        )
+    return files
 
 
-def grades_csv(graded: Graded) -> bytes:
+def _by_exercise(graded: Graded) -> list[Sequence[object]]:
+    rows = ([learner.name, *(int(learner.passed(it)) for it in LESSON_OF)] for learner in graded.learners)
+    return [["learner", *LESSON_OF], *rows]
+
+
+def _by_lesson(graded: Graded) -> list[Sequence[object]]:
+    groups = {lesson.name: lesson.core_ids for lesson in graded.lessons}
+    groups |= {"core": graded.core_ids, "stretch": graded.stretch_ids}
+
+    def row(learner: Learner) -> list[object]:
+        return [learner.name, *map(learner.solved, groups.values())]
+
+    return [["learner", *(f"{name} (of {len(ids)})" for name, ids in groups.items())], *map(row, graded.learners)]
+
+
+def _csv(rows: Iterable[Sequence[object]]) -> bytes:
     """With a byte-order mark and CRLF, which is what Excel needs to read UTF-8."""
     text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(["learner", *LESSON_OF])
-    for learner in graded.learners:
-        name = visible(learner.name)
-        if name.lstrip().startswith(("=", "+", "-", "@")):
-            name = f"'{name}"  # Or a spreadsheet would run it as a formula.
-        writer.writerow([name, *(int(learner.passed(exercise_id)) for exercise_id in LESSON_OF)])
+    csv.writer(text).writerows([_inert(visible(str(cell))) for cell in row] for row in rows)
     return text.getvalue().encode("utf-8-sig")
 
 
-def report_html(graded: Graded) -> bytes:
-    mistakes: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for learner in graded.learners:
-        for verdict in learner.verdicts.values():
-            if verdict.status not in ("passed", "not started"):
-                what = verdict.summary.partition(" on ")[0]  # The same mistake may show on other inputs.
-                mistakes[verdict.exercise, f"{what}. {verdict.advice}"].append(learner.name)
-    page = TEMPLATES.get_template("report.html").render(
-        graded=graded,
-        exercises=[exercise for lesson in graded.lessons for exercise in lesson.exercises],
-        mistakes=sorted(mistakes.items(), key=lambda item: -len(item[1]))[:COMMONEST],
-        score=score,
-    )
-    return page.encode("utf-8", "backslashreplace")
+def _inert(cell: str) -> str:
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell  # Or it would be run as a formula.

@@ -18,7 +18,7 @@ from jupyter_client.manager import AsyncKernelManager, KernelManager
 from nbclient import NotebookClient
 from nbformat import NotebookNode
 
-from harness.course.judge.verdict import LEDGER, STRICT
+from harness.course.judge.verdict import STRICT
 
 MARK = "HARNESS_RUN"  # Inherited by all that a kernel starts, so that it can be found and stopped.
 GRACE = 5.0  # Seconds that an interrupted cell has to stop.
@@ -98,7 +98,7 @@ def _launch_options() -> Iterator[dict[str, Any]]:
         work, temp, home = (Path(name, part) for part in ("work", "tmp", "home"))
         for folder in (work, temp, home):
             folder.mkdir()
-        environment = {key: value for key, value in os.environ.items() if key not in (LEDGER, STRICT)}
+        environment = {key: value for key, value in os.environ.items() if key not in (STRICT, "JPY_SESSION_NAME")}
         environment |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temp))
         environment |= dict.fromkeys(("HOME", "USERPROFILE", "IPYTHONDIR"), str(home))
         # Two things stay where they were: packages installed with --user, and the slow-to-build font cache.

@@ -5,59 +5,94 @@ import json
 import re
 from collections import Counter
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-import nbformat
-from nbformat import NotebookNode
-
+from harness.course.marks.notes import Note, Refusal
+from harness.course.publish.sources import CHECK_CALL, read_source
 from harness.course.syllabus import LESSON_OF, LESSONS, Lesson
+from harness.i18n import ENGLISH, N_, languages
 
-LARGEST_NOTEBOOK = 200 * 2**20
+LARGEST_MIB = 200
+CONFLICT = re.compile(rb"^<{7} .*^={7}\r?$.*^>{7} ", re.MULTILINE | re.DOTALL)
 
 
-def is_notebook(path: Path) -> bool:
+@dataclass(frozen=True)
+class Saved:
+    """What marking needs of a notebook. Saved outputs count for nothing."""
+
+    code: list[str]
+    metadata: dict[str, object]  # ours
+
+    @property
+    def language(self) -> str:
+        return str(self.metadata["language"]) if self.metadata.get("language") in languages() else ENGLISH
+
+    @property
+    def answered(self) -> list[str]:
+        """The exercises that it surely attempts. A bare `verdict = …` may be anybody's variable."""
+        code = "\n".join(self.code)
+        checked = CHECK_CALL.findall(code)
+        surely = r"^(?:(?:def|class)\s+{0}\b|{0}\s*=\s*lambda\b)"
+        return [it for it in LESSON_OF if it in checked or re.search(surely.format(it), code, re.MULTILINE)]
+
+    @property
+    def lesson(self) -> Lesson | None:
+        """By its metadata, unless its answers are all another lesson's: files get renamed, and cells pasted."""
+        votes = Counter(LESSON_OF[exercise_id] for exercise_id in self.answered)
+        named = LESSONS.get(str(self.metadata.get("lesson")))
+        return named if named in votes or not votes else votes.most_common(1)[0][0]
+
+    def is_untouched(self, lesson: Lesson) -> bool:
+        cells = read_source(lesson.name, self.language).learner.cells
+        return list(filter(str.strip, self.code)) == [cell.source for cell in cells if cell.cell_type == "code"]
+
+
+def is_notebook(path: Path, name: str) -> bool:
     """By its suffix or, since browsers and mail programs add suffixes of their own, by how it begins."""
-    if path.name.startswith(".") or path.is_dir():
+    if name.startswith(".") or path.is_dir():
         return False
-    if path.suffix.lower() == ".ipynb":
+    if name.lower().endswith(".ipynb"):
         return True
     with suppress(OSError), path.open("rb") if path.is_file() else io.BytesIO() as file:
         return bool(re.match(rb'\W{0,20}\{\s*"(cells|nbformat)"', file.read(64).replace(b"\0", b"")))
     return False
 
 
-def open_notebook(path: Path) -> NotebookNode:
-    """Read a notebook's cells and metadata, in any Unicode encoding. Saved outputs are left behind."""
-    if not path.is_file():
-        raise ValueError(f"{path.name} is not a file")
-    if path.stat().st_size > LARGEST_NOTEBOOK:
-        raise ValueError(f"{path.name} is over {LARGEST_NOTEBOOK // 2**20} MiB: clear its outputs and save it again")
+def open_notebook(path: Path) -> Saved:
+    """Read a notebook in any Unicode encoding, or raise a `Refusal` that names the cause."""
     try:
-        saved = json.loads(path.read_bytes())
+        if not path.is_file():
+            raise Refusal(Note(N_("it is not a file")))
+        if path.stat().st_size > LARGEST_MIB * 2**20:
+            raise Refusal(Note(N_("it is over {limit} MiB: clear its outputs and save it again"), limit=LARGEST_MIB))
+        data = path.read_bytes()
+    except OSError as error:
+        raise Refusal(Note(N_("it cannot be read ({error})"), error=error.strerror)) from None
+    try:
+        saved = json.loads(data)
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path.name} is cut short, or is not a notebook ({error})") from None
+        if CONFLICT.search(data):
+            raise Refusal(Note(N_("it holds a merge conflict: keep one side of each `<<<<<<<`, and save it"))) from None
+        raise Refusal(Note(N_("it is cut short, or is not a notebook ({error})"), error=error)) from None
     try:
-        cells = [
-            nbformat.v4.new_code_cell(source) if kind == "code" else nbformat.v4.new_markdown_cell(source)
-            for kind, source in ((cell["cell_type"], "".join(cell["source"])) for cell in saved["cells"])
-        ]
-        notebook: NotebookNode = nbformat.v4.new_notebook(cells=cells)
+        code = ["".join(cell["source"]) for cell in saved["cells"] if cell["cell_type"] == "code"]
         ours = saved.get("metadata", {}).get("harness")
-        notebook.metadata["harness"] = ours if isinstance(ours, dict) else {}
     except (KeyError, TypeError, AttributeError):
-        raise ValueError(f"{path.name} is JSON, but not a notebook of format 4") from None
-    return notebook
+        raise Refusal(Note(N_("it is JSON, but not a notebook of format 4"))) from None
+    return Saved(code, ours if isinstance(ours, dict) else {})
 
 
-def recognise(notebook: NotebookNode) -> Lesson | None:
-    """Go by the answers that it defines, then by its metadata: files get renamed, and cells pasted."""
-    code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
-    votes = Counter(lesson.name for name, lesson in LESSON_OF.items() if defines(code, name))
-    named = str(notebook.metadata.get("harness", {}).get("lesson"))
-    if named in LESSONS and (votes[named] or not votes):
-        return LESSONS[named]
-    return LESSONS[votes.most_common(1)[0][0]] if votes else None
+def lesson_of(path: Path, name: str) -> Lesson | None:
+    """Which lesson a file is a copy of. If it cannot be opened, its name is all that there is to go by."""
+    try:
+        return open_notebook(path).lesson
+    except Refusal:
+        return next((lesson for lesson in LESSONS.values() if lesson.name in name), None)
 
 
-def defines(code: str, name: str) -> bool:
-    return bool(re.search(rf"^(?:(?:def|class)\s+{name}\b|{name}\s*[:=])", code, re.MULTILINE))
+def is_scrap(path: Path) -> bool:
+    """A sound notebook that is no lesson. One that cannot be opened may be a lesson, and so must be reported."""
+    with suppress(Refusal):
+        return open_notebook(path).lesson is None
+    return False

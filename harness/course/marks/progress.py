@@ -2,75 +2,92 @@
 
 import textwrap
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
-from harness.course.marks.marking import Marks
-from harness.course.marks.notebooks import is_notebook, open_notebook, recognise
-from harness.course.syllabus import LESSONS
+from harness.course.marks.marking import Copy, Marks, best_copies
+from harness.course.marks.notebooks import is_notebook, is_scrap
+from harness.course.show.columns import columns
+from harness.course.syllabus import LESSONS, Lesson
+from harness.i18n import _
 
-SIGNS = {"passed": "✓", "not started": "·"}
+SIGNS = {"passed": "✓", "not started": "·", "not judged": "?"}
 
 
-def find_notebooks(paths: Sequence[Path]) -> list[Path]:
+def find_notebooks(paths: Sequence[Path]) -> list[Copy]:
     """The notebooks named, and the lessons in the folders named. With neither, look here, then in my-course."""
-    if not paths:
-        found = _lessons_in(Path()) or _lessons_in(Path("my-course"))
-        if not found:
-            raise ValueError("there are no lessons here or in my-course: run `harness start`, or name your folder")
-        return found
-    found = []
+    found = [] if paths else _lessons_in(Path()) or _lessons_in(Path("my-course"))
+    if not paths and not found:
+        raise ValueError(_("there are no lessons here or in my-course: run `harness start`, or name your folder"))
     for path in paths:
         if not path.exists():
-            raise ValueError(f"{path} does not exist")
-        inside = _lessons_in(path) if path.is_dir() else [path]
-        if not inside:
-            raise ValueError(f"there are no lessons in {path}")
+            raise ValueError(_("{path} does not exist").format(path=path))
+        if not (inside := _lessons_in(path) if path.is_dir() else [path]):
+            raise ValueError(_("there are no lessons in {path}").format(path=path))
         found += inside
-    return list(dict.fromkeys(found))
+    return [Copy.on_disk(path) for path in dict.fromkeys(found)]
 
 
 def _lessons_in(folder: Path) -> list[Path]:
-    def is_scrap(path: Path) -> bool:
-        with suppress(OSError, ValueError):  # An unreadable notebook may be a lesson, so it is reported.
-            return recognise(open_notebook(path)) is None
-        return False
+    return [path for path in sorted(folder.glob("*")) if is_notebook(path, path.name) and not is_scrap(path)]
 
-    return [path for path in sorted(folder.glob("*")) if is_notebook(path) and not is_scrap(path)]
+
+def core_is_solved(all_marks: Sequence[Marks]) -> bool:
+    best = best_copies(all_marks)
+    lessons = [marks.lesson for marks in all_marks]
+    return all(lesson and best[lesson].solved(lesson.core_ids) == len(lesson.core_ids) for lesson in lessons)
 
 
 def summary(all_marks: Sequence[Marks]) -> str:
-    ordered = sorted(all_marks, key=lambda marks: marks.lesson.number if marks.lesson else -1)
-    totals = [_fraction(ordered, stretch=stretch) for stretch in (False, True)]
-    closing = f"Core: {totals[0]}. Stretch: {totals[1]}."
-    return "\n\n".join([*map(_lesson_block, ordered), closing, _next_step(ordered)])
+    best = best_copies(all_marks)
+    blocks = [_lesson_block(lesson, marks) for lesson, marks in best.items()]
+    for marks in all_marks:
+        if marks.lesson and best[marks.lesson] is not marks:
+            sentence = _("{file} is another copy of lesson {number}. The best copy counts.")
+            blocks.append(sentence.format(file=marks.copy.name, number=marks.lesson.number))
+    if problems := [f"! {problem}" for marks in all_marks for problem in marks.problems]:
+        blocks.append("\n".join(problems))
+    totals = _("Core: {core} of {core_due}. Stretch: {stretch} of {stretch_due}.").format(
+        core=sum(marks.solved(lesson.core_ids) for lesson, marks in best.items()),
+        core_due=sum(len(lesson.core_ids) for lesson in best),
+        stretch=sum(marks.solved(lesson.stretch_ids) for lesson, marks in best.items()),
+        stretch_due=sum(len(lesson.stretch_ids) for lesson in best),
+    )
+    return "\n\n".join([*blocks, totals, _next_step(all_marks, best)])
 
 
-def _fraction(all_marks: Sequence[Marks], *, stretch: bool) -> str:
-    counts = [marks.solved(stretch=stretch) for marks in all_marks]
-    return f"{sum(solved for solved, _ in counts)} of {sum(due for _, due in counts)}"
+def _lesson_block(lesson: Lesson, marks: Marks) -> str:
+    rows = []
+    for verdict in map(marks.verdict, lesson.exercise_ids):
+        name = _("{exercise} (stretch)") if verdict.exercise in lesson.stretch_ids else "{exercise}"
+        sign = SIGNS.get(verdict.status, "✗")
+        rows.append((f"  {sign} {name.format(exercise=verdict.exercise)}", _("solved") if verdict else verdict.summary))
+    heading = _("{file}: core {solved} of {due}")
+    solved, due = marks.solved(lesson.core_ids), len(lesson.core_ids)
+    return heading.format(file=marks.copy.name, solved=solved, due=due) + "\n" + columns(rows)
 
 
-def _lesson_block(marks: Marks) -> str:
-    lines = [f"{marks.path}: core {_fraction([marks], stretch=False)}" if marks.lesson else str(marks.path)]
-    for exercise in marks.lesson.exercises if marks.lesson else ():
-        verdict = marks.verdicts[exercise.id]
-        name = exercise.id + " (stretch)" * exercise.stretch
-        lines.append(f"  {SIGNS.get(verdict.status, '✗')} {name:<30} {'solved' if verdict.passed else verdict.summary}")
-    return "\n".join(lines + [f"  ! {problem}" for problem in marks.problems])
-
-
-def _next_step(ordered: Sequence[Marks]) -> str:
-    for stretch in (False, True):
-        for marks in ordered:
-            if marks.lesson is None:
-                return f"Next: mend or remove {marks.path}. `harness start --fresh N` gives a clean copy of lesson N."
-            for exercise in marks.lesson.exercises:
-                verdict = marks.verdicts[exercise.id]
-                if exercise.stretch == stretch and not verdict.passed:
-                    lead = "The core is done. If you would like more:" if stretch else "Next:"
-                    why = "" if verdict.status == "not started" else "\n\n" + textwrap.indent(repr(verdict), "  ")
-                    return f"{lead} {exercise.id}, in {marks.path}. Save the notebook before you check again.{why}"
-    last = max(marks.lesson.number for marks in ordered if marks.lesson)
-    later = [lesson for lesson in LESSONS.values() if lesson.number > last]
-    return "All of these are solved." + (f" Next: lesson {later[0].number}, {later[0].title}." if later else "")
+def _next_step(all_marks: Sequence[Marks], best: dict[Lesson, Marks]) -> str:
+    for marks in all_marks:
+        if marks.problems and not marks.verdicts and (marks.lesson is None or best[marks.lesson] is marks):
+            sentence = _("Next: mend or remove {file}. `harness start --fresh N` gives a clean copy of lesson N.")
+            return sentence.format(file=marks.copy.name)
+    unsolved = [
+        (verdict.exercise in lesson.stretch_ids, verdict, marks)
+        for lesson, marks in best.items()
+        for verdict in map(marks.verdict, lesson.exercise_ids)
+        if not verdict.passed
+    ]
+    if unsolved:
+        stretch, verdict, marks = min(unsolved, key=lambda it: it[0])
+        sentence = (
+            _("The core is done. If you would like more: {exercise}, in {file}.")
+            if stretch
+            else _("Next: {exercise}, in {file}. Save the notebook before you check again.")
+        )
+        why = "" if verdict.status == "not started" else "\n\n" + textwrap.indent(repr(verdict), "  ")
+        return sentence.format(exercise=verdict.exercise, file=marks.copy.name) + why
+    for lesson in list(LESSONS.values())[max(lesson.number for lesson in best) + 1 :]:
+        return _("All of these are solved. Next: lesson {number}, in {name}.ipynb.").format(
+            number=lesson.number, name=lesson.name
+        )
+    return _("All of these are solved.")

@@ -1,5 +1,7 @@
 """One jupytext file a lesson, and the two editions that come from it. docs/authoring.md has the markers."""
 
+import copy
+import functools
 import hashlib
 import re
 from collections.abc import Callable
@@ -9,12 +11,15 @@ import jupytext
 import nbformat
 from nbformat import NotebookNode
 
+from harness.course.publish import prose
 from harness.course.syllabus import LESSON_OF, LESSONS
+from harness.i18n import ENGLISH, speaking
 
 BEGIN, END, STARTER = "# BEGIN SOLUTION", "# END SOLUTION", "# STARTER:"
 CHECK_CALL = re.compile(r"""\bcheck\(\s*["'](\w+)["']""")
 QUIZ_CALL = re.compile(r'\bquiz\("(\w+)", "(\w)"\)')
 CHECK_IMPORT = "from harness.course import check, hint\n\n"  # So that a check runs in a fresh kernel too.
+LANGUAGE_CELL = 'from harness.course import use_language\n\nuse_language("{language}")'
 NOTEBOOK_FORMAT = 1  # of what we put in a notebook's metadata
 
 
@@ -33,12 +38,27 @@ class LessonSource:
     answers: dict[str, Answer]
 
 
-def answer_to(exercise_id: str) -> Answer:
-    return read_source(LESSON_OF[exercise_id].name).answers[exercise_id]
+def answer_to(exercise_id: str, language: str = ENGLISH) -> Answer:
+    return read_source(LESSON_OF[exercise_id].name, language).answers[exercise_id]
 
 
-def read_source(name: str) -> LessonSource:
-    cells = jupytext.reads((LESSONS[name].folder / "lesson.py").read_text(encoding="utf-8"), fmt="py:percent").cells
+def read_cells(name: str, language: str = ENGLISH) -> list[NotebookNode]:
+    cells = copy.deepcopy(_parse((LESSONS[name].folder / "lesson.py").read_text(encoding="utf-8")))
+    if language != ENGLISH:
+        with speaking(language):
+            for cell in cells:
+                cell.source = prose.translate(cell.source) if cell.cell_type == "markdown" else cell.source
+        cells.insert(1, nbformat.v4.new_code_cell(LANGUAGE_CELL.format(language=language)))
+    return cells
+
+
+@functools.cache
+def _parse(text: str) -> list[NotebookNode]:
+    return list(jupytext.reads(text, fmt="py:percent").cells)
+
+
+def read_source(name: str, language: str = ENGLISH) -> LessonSource:
+    cells = read_cells(name, language)
     learner: list[NotebookNode] = []
     solved: list[NotebookNode] = []
     answers = {}
@@ -56,7 +76,8 @@ def read_source(name: str) -> LessonSource:
         if "solution" not in cell.metadata.get("tags", ()):
             learner.append(_cell(cell, starter, index))
     edition = hashlib.sha256("\0".join(cell.source for cell in learner).encode()).hexdigest()[:12]
-    return LessonSource(_notebook(learner, name, edition), _notebook(solved, name, edition), answers)
+    ours = {"format": NOTEBOOK_FORMAT, "lesson": name, "edition": edition, "language": language}
+    return LessonSource(_notebook(learner, ours), _notebook(solved, ours), answers)
 
 
 def split_markers(source: str, where: str) -> tuple[str, str]:
@@ -101,11 +122,15 @@ def _cell(original: NotebookNode, source: str, index: int) -> NotebookNode:
     return make(source, id=f"cell-{index}", metadata={"tags": list(tags)} if tags else {})
 
 
-def _notebook(cells: list[NotebookNode], name: str, edition: str) -> NotebookNode:
+def _notebook(cells: list[NotebookNode], ours: dict[str, object]) -> NotebookNode:
     metadata = {
         "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
         "language_info": {"name": "python", "pygments_lexer": "ipython3"},
-        "harness": {"format": NOTEBOOK_FORMAT, "lesson": name, "edition": edition},
+        "harness": dict(ours),
     }
     notebook: NotebookNode = nbformat.v4.new_notebook(cells=cells, metadata=metadata)
     return notebook
+
+
+def as_saved(notebook: NotebookNode) -> bytes:
+    return f"{nbformat.writes(notebook)}\n".encode()

@@ -8,6 +8,7 @@ from typing import Literal
 import jinja2
 from markupsafe import Markup
 
+from harness.i18n import _
 from harness.visible import visible
 
 Tone = Literal["right", "wrong", "neutral"]
@@ -54,3 +55,4 @@ TEMPLATES = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
 )
 TEMPLATES.filters.update(prose=_prose, visible=_lines)
+TEMPLATES.globals["_"] = _

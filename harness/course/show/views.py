@@ -15,6 +15,7 @@ from IPython.display import display
 from harness.course.files import scratch_root
 from harness.course.show.cards import Card
 from harness.course.show.events import gist, surface_move
+from harness.i18n import _
 from harness.persistence import read_log
 from harness.report import describe
 from harness.session import Event, message_text
@@ -70,7 +71,10 @@ class LogView:
 
     def _ipython_display_(self) -> None:
         report = self.report
-        title = f"{report['title'] or report['id']}: format {report['format']}, {report['events']:,} events"
+        name = report["title"] or report["id"]
+        title = _("{name}: format {format}, {count:,} events").format(
+            name=name, format=report["format"], count=report["events"]
+        )
         card = Card("neutral", shorten(title, 200), tuple(report["warnings"]))
         with pd.option_context("display.max_rows", 20, "display.min_rows", 20):
             display(card, self.timeline, self.table[self.table["type"] != "assistant/chunk"])
@@ -108,7 +112,7 @@ def expecting(kind: type[Exception] | tuple[type[Exception], ...]) -> Iterator[N
     try:
         yield
     except kind as error:
-        display(Card("neutral", f"Raised {type(error).__name__}", (without_scratch(str(error)),)))
+        display(Card("neutral", _("Raised {error}").format(error=type(error).__name__), (without_scratch(str(error)),)))
     else:
         raise AssertionError("this was expected to raise, and did not")
 

@@ -1,0 +1,17 @@
+"""A lesson's Markdown as messages for a catalogue: one for each paragraph, list or table."""
+
+import re
+
+from harness.i18n import _
+
+BLOCK = re.compile(r"^```.*?^```$|\S.*?(?=\n\n|\n```|\Z)", re.MULTILINE | re.DOTALL)
+WRAPPED = re.compile(r"\n(?!\s*(?:[-*] |\d+\. |[|>#]))\s*")  # a line break that starts no item, row, quote or heading
+
+
+def messages(markdown: str) -> list[str]:
+    """Lines are joined, so that wrapping a paragraph anew does not make its translation stale."""
+    return [WRAPPED.sub(" ", block) for block in BLOCK.findall(markdown) if not block.startswith("```")]
+
+
+def translate(markdown: str) -> str:
+    return BLOCK.sub(lambda block: "".join(map(_, messages(block[0]))) or block[0], markdown)

@@ -1,0 +1,40 @@
+"""A learner who comes back to a fresh kernel, or presses stop, gets a verdict or a sentence."""
+
+import pytest
+
+from harness.course.marks.kernels import execute
+from harness.course.publish.sources import read_source
+from tests.course.hand_ins import LESSON, bare
+
+STOP = "import subprocess, sys, _thread, threading\nthreading.Timer(0.2, _thread.interrupt_main).start()\n"
+SLIPS = {
+    'check("derive_messages", derive_messages)': "run the cell with your answer",
+    "timeline(picnic.events)": "Run All Above",
+    'from harness.course import quiz\nquiz("after_compaction", a)': 'Put quotes around it: "a"',
+    "hint(count_by_type)": 'hint("count_by_type")',
+    STOP + 'subprocess.run([sys.executable, "-c", "import time; time.sleep(1)"])': "You stopped this cell",
+}
+
+
+@pytest.fixture(scope="module")
+def cells():
+    source = read_source(LESSON)
+    answer = source.answers["count_by_type"]
+    notebook = bare(answer.solution, source.learner.cells[answer.cell + 1].source, "no_such_name", *SLIPS)
+    for cell in notebook.cells:
+        cell.metadata["tags"] = ["raises-exception"]
+    return execute(notebook, strict=False).cells
+
+
+def test_an_exercise_and_its_check_are_enough(cells):
+    assert cells[1].outputs[0].data["text/plain"].startswith("✓ count_by_type")
+
+
+def test_a_slip_gets_one_sentence(cells):
+    for cell in cells[3:]:
+        (sentence,) = cell.outputs[-1].traceback
+        assert SLIPS[cell.source] in sentence
+
+
+def test_any_other_error_keeps_its_traceback(cells):
+    assert len(cells[2].outputs[-1].traceback) > 1
