@@ -41,6 +41,7 @@ AFTER_TWO_ROUNDS: list[list[Move]] = [
     ),
     [goal(operation="pause"), goal(operation="resume"), goal_round()],
     *([goal(operation=ending), goal(operation="create"), goal_round()] for ending in ("complete", "clear")),
+    *([goal(operation=ending), goal(operation="create")] for ending in ("complete", "clear")),
     *([decoy] for decoy in every(false_round)),
     [ask(), turn(), turn(), turn(), seed(), *every(stranger), *every(lookalike)],
     [ask(), compact(first=0, last=2)],

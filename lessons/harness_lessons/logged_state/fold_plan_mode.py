@@ -22,7 +22,7 @@ exercise = Exercise(
         N_('At each such event, set the variable to `event.data["active"]`. Return it after the loop.'),
     ],
 )
-LOGS = traps("plan/mode", plan, active=False)
+LOGS = [*traps("plan/mode", plan, active=False), play(plan(active=False)), play(plan(active=False), plan())]
 add_usual_mistakes(exercise, fold_plan_mode, "plan/mode", "active")
 add_turn_mistakes(exercise, fold_plan_mode)
 
@@ -64,5 +64,5 @@ def always_off(events: list[Event]) -> bool:
 @exercise.judged_by
 def judge(answer: Any) -> str:
     advice = _("Start from `False` on every call, and let each `plan/mode` event replace the value.")
-    compare_folds(exercise, answer, fold_plan_mode, [*LOGS, play(plan(active=False))], [plan], advice=advice)
+    compare_folds(exercise, answer, fold_plan_mode, LOGS, [plan], advice=advice)
     return _("right on generated logs, and on four that dsh recorded")

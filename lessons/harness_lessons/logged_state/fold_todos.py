@@ -3,7 +3,7 @@
 from typing import Any
 
 from harness.course.judge import Exercise
-from harness.course.judge.logs import (
+from harness.course.judge.logs import ask, (
     play,
     turn,
 )
@@ -26,6 +26,7 @@ exercise = Exercise(
 )
 LOGS = [
     play(turn()),
+    play(todos(), ask()),
     play(turn(), todos(), turn()),  # The turn has ended, and the list stays.
     play(turn(), todos(), turn(), turn()),
     *(play(turn(), todos(), todos(items=items)) for items in TODO_LISTS),

@@ -292,7 +292,7 @@ def describe(actions: list[str]) -> tuple[str, str]:
 def written_scripts() -> list[Case]:
     """Every order of up to four requests, commits and writes by another object, then a commit; then disturbances."""
     orders = [[*it, COMMIT] for length in range(5) for it in product((ON, OFF, COMMIT, OTHER), repeat=length)]
-    beginnings = ([], [ON], [ON, COMMIT], [ON, COMMIT, OFF], [ON, COMMIT, OFF, COMMIT])
+    beginnings: list[list[str]] = [[], [ON], [ON, COMMIT], [ON, COMMIT, OFF], [ON, COMMIT, OFF, COMMIT]]
     disturbed = [[*begun, action, COMMIT, OFF, COMMIT, ON, COMMIT] for begun in beginnings for action in RULE_OF]
     disturbed += [[ON, COMMIT, action, OFF, COMMIT, action, ON, COMMIT] for action in RULE_OF]
     plainest_first = [[], [ON], [OFF], *sorted(orders, key=lambda script: OTHER in script)]

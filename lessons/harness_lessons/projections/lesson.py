@@ -681,6 +681,9 @@ search("ask-no")
 
 
 # %%
+import re
+
+
 def search_terms(text):
     # BEGIN SOLUTION
     terms = re.findall("[a-z0-9]+", text.lower())

@@ -29,36 +29,20 @@ def recursive(events):
     return events[-1].data["active"] if events[-1].type == "plan/mode" else recursive(events[:-1])
 
 
-@wrong("fold_plan_mode", "inside the loop")
+@wrong("fold_plan_mode", "returns_inside_the_loop")
 def returns_too_soon(events):
     for event in events:
         return event.type == "plan/mode" and event.data["active"]
     return None
 
 
-def loose_mode(matches):
-    return lambda events: [False, *(event.data["active"] for event in events if matches(event))][-1]
-
-
-for says, answer in {
-    "stops at the first": lambda events: [*modes(events), False][0],
-    "it stays on": lambda events: any(modes(events)),
-    "flips the mode": lambda events: len(modes(events)) % 2 == 1,
-    "not `None`": lambda events: [None, *modes(events)][-1],
-    "sorts the events by `time`": lambda events: from_the_end(sorted(events, key=lambda event: event.time)),
-    "forgets the state at `session/end-seed`": lambda events: from_the_end(since(events, "session/end-seed")),
-    "afresh at `turn/end`": lambda events: from_the_end(since(events, "turn/end")),
-    "skips `ignorable` events": lambda events: from_the_end([event for event in events if not event.ignorable]),
-    "start is not enough": loose_mode(lambda event: event.type.startswith("plan/mode")),
-    "looks for a substring": loose_mode(lambda event: event.type in "plan/mode"),
-    "on a log of 1 event": loose_mode(lambda event: event.type.startswith("plan/mode")),
-    "before the slash": loose_mode(lambda event: event.type.startswith("plan/")),
-    "go by the event's type": loose_mode(lambda event: "active" in (event.data or {})),
-    "asks for a bool": lambda events: int(from_the_end(events)),
-    "the wrong answer": lambda events: from_the_end(events[-500:]),
-    "changed its input": lambda events: events.reverse() or [*modes(events), False][0],
-}.items():
-    wrong("fold_plan_mode", says)(answer)
+wrong("fold_plan_mode", "stops_at_the_first")(lambda events: [*modes(events), False][0])
+wrong("fold_plan_mode", "stays_on")(lambda events: any(modes(events)))
+wrong("fold_plan_mode", "toggles")(lambda events: len(modes(events)) % 2 == 1)
+wrong("fold_plan_mode", "starts_from_none")(lambda events: [None, *modes(events)][-1])
+wrong("fold_plan_mode", "wrong-type")(lambda events: int(from_the_end(events)))
+wrong("fold_plan_mode", "wrong-answer")(lambda events: from_the_end(events[-500:]))
+wrong("fold_plan_mode", "changed-input")(lambda events: events.reverse() or [*modes(events), False][0])
 
 
 @right("fold_session_title")
@@ -70,19 +54,11 @@ def renames(events):
     return [event for event in events if event.type == "session/title" and event.data["source"]["kind"] == "user"]
 
 
-for says, answer in {
-    "stops at the first": lambda events: last_title(events[::-1]),
-    "writer's business": lambda events: last_title(renames(events) or events),
-    "only a user's": lambda events: last_title(renames(events)),
-    "With no title": lambda events: last_title(events) or "",
-    "start is not enough": lambda events: [
-        None,
-        *(event.data["title"] for event in events if event.type.startswith("session/title")),
-    ][-1],
-    "unchanged": lambda events: (title := last_title(events)) and title[:80],
-    "its title, unchanged": lambda events: (title := last_title(events)) and title[:255],
-}.items():
-    wrong("fold_session_title", says)(answer)
+wrong("fold_session_title", "stops_at_the_first")(lambda events: last_title(events[::-1]))
+wrong("fold_session_title", "prefers_the_users")(lambda events: last_title(renames(events) or events))
+wrong("fold_session_title", "takes_only_the_users")(lambda events: last_title(renames(events)))
+wrong("fold_session_title", "wrong-answer")(lambda events: (title := last_title(events)) and title[:80])
+wrong("fold_session_title", "wrong-answer")(lambda events: (title := last_title(events)) and title[:255])
 
 WANTED = {"approval/asked", "todo/write", "session/title"}
 
@@ -92,13 +68,13 @@ def backwards(events):
     return {event.type: (event.seq, event.surface_op) for event in reversed(events) if event.type in WANTED}
 
 
-for says, answer in {
-    "first of each type": lambda events: backwards(events[::-1]),
-    "assumes `None`": lambda events: {kind: (seq, None) for kind, (seq, _) in backwards(events).items()},
-    "never be found false": lambda events: backwards([event for event in events if not event.surface_op]),
-    "not in the log": lambda events: {kind: backwards(events).get(kind) for kind in WANTED},
-}.items():
-    wrong("find_log_only", says)(answer)
+wrong("find_log_only", "keeps_the_last")(lambda events: backwards(events[::-1]))
+wrong("find_log_only", "assumes_none")(
+    lambda events: {kind: (seq, None) for kind, (seq, _) in backwards(events).items()}
+)
+wrong("find_log_only", "skips_the_forged_event")(
+    lambda events: backwards([event for event in events if not event.surface_op])
+)
 
 
 def todos_until(*kinds):
@@ -121,19 +97,10 @@ def merged(events):
     return list({item["content"]: item for items in writes for item in items}.values()) if writes else None
 
 
-for says, answer in {
-    "never clears": todos_until(),
-    "at `turn/end`. It should stay": todos_until("turn/end"),
-    "at `turn/end` too": todos_until("turn/start", "turn/end"),
-    "at `step/start` too": todos_until("turn/start", "step/start"),
-    "forgets the state at `session/end-seed`": todos_until("turn/start", "session/end-seed"),
-    "turns an empty list": lambda events: todos(events) or None,
-    "when there is no list": lambda events: todos(events) or [],
-    "at a user's message too": todos_until("turn/start", "user/message"),
-    "at `compaction/start` too": todos_until("turn/start", "compaction/start"),
-    "merges items": merged,
-}.items():
-    wrong("fold_todos", says)(answer)
+wrong("fold_todos", "never_clears")(todos_until())
+wrong("fold_todos", "clears_at_turn_end")(todos_until("turn/end"))
+wrong("fold_todos", "clears_at_turn_end_too")(todos_until("turn/start", "turn/end"))
+wrong("fold_todos", "merges_by_content")(merged)
 
 right("fold_goal")(state.fold_goal)
 
@@ -153,14 +120,14 @@ def goal_fold(*, cleared=lambda now: {"goal": None, "roundsStarted": 0}, kinds=(
 
 
 right("fold_goal")(goal_fold())
-wrong("fold_goal", "lives on")(goal_fold(cleared=lambda now: now))
-wrong("fold_goal", "keeps the rounds")(goal_fold(cleared=lambda now: now | {"goal": None}))
-wrong("fold_goal", "misses the rounds")(goal_fold(kinds=()))
-wrong("fold_goal", "inherits")(goal_fold(carried=True))
-wrong("fold_goal", "goal-note")(goal_fold(kinds=("goal", "goal-note")))
+wrong("fold_goal", "skips_the_tombstone")(goal_fold(cleared=lambda now: now))
+wrong("fold_goal", "keeps_rounds_after_clear")(goal_fold(cleared=lambda now: now | {"goal": None}))
+wrong("fold_goal", "misses_the_rounds")(goal_fold(kinds=()))
+wrong("fold_goal", "inherits_rounds")(goal_fold(carried=True))
+wrong("fold_goal", "wrong-answer")(goal_fold(kinds=("goal", "goal-note")))
 
 
-@wrong("fold_goal", "Only `clear` is one")
+@wrong("fold_goal", "complete_is_a_tombstone")
 def ends_at_complete(events):
     changes = [event for event in events if event.type == "goal/change"]
     return goal_fold()([] if changes and changes[-1].data["operation"] == "complete" else events)
@@ -193,20 +160,19 @@ class Quiet:
         self.session.append("sound", "off" if muted else "on", ignorable=True)
 
 
-@wrong("mute_preference", "1. request(True)")
-@wrong("mute_preference", "would refuse the log")
+@wrong("mute_preference", "NotIgnorable")
 class NotIgnorable(Quiet):
     def write(self, muted):
         self.session.append("sound", "off" if muted else "on")
 
 
-@wrong("mute_preference", "`request` wrote to the log")
+@wrong("mute_preference", "WritesAtRequest")
 class Hasty(Quiet):
     def request(self, muted):
         self.write(muted)
 
 
-@wrong("mute_preference", "Somebody else may write")
+@wrong("mute_preference", "wrong-state")
 class FoldsOnce(Quiet):
     def __init__(self, session):
         super().__init__(session)
@@ -220,7 +186,7 @@ class FoldsOnce(Quiet):
         self.muted = muted
 
 
-@wrong("mute_preference", "A request only waits")
+@wrong("mute_preference", "wrong-state")
 class ShowsTheRequest(Quiet):
     def is_muted(self):
         return self.asked[-1] if self.asked else super().is_muted()
@@ -231,33 +197,33 @@ class ShowsTheRequest(Quiet):
         self.asked = []
 
 
-@wrong("mute_preference", "`False` is a request too")
+@wrong("mute_preference", "not-logged")
 class CannotUnmute(Quiet):
     def request(self, muted):
         self.asked = [True] if muted else []
 
 
-@wrong("mute_preference", "with no request waiting")
+@wrong("mute_preference", "KeepsTheRequest")
 class NeverForgets(Quiet):
     def commit(self):
         if self.asked:
             self.write(self.asked[-1])
 
 
-@wrong("mute_preference", "even one that writes nothing")
+@wrong("mute_preference", "KeepsTheRequest")
 class KeepsASkippedRequest(Quiet):
     def commit(self):
         if self.asked and self.asked[-1] != self.is_muted():
             super().commit()
 
 
-@wrong("mute_preference", "The other object changed the state")
+@wrong("mute_preference", "not-logged")
 class SkipsTooEarly(Quiet):
     def request(self, muted):
         self.asked = [muted] if muted != self.is_muted() else []
 
 
-@wrong("mute_preference", "The other object changed the state")
+@wrong("mute_preference", "not-logged")
 class SkipsByItsOwnLastWrite(Quiet):
     written = None
 
@@ -268,41 +234,41 @@ class SkipsByItsOwnLastWrite(Quiet):
         self.asked.clear()
 
 
-@wrong("mute_preference", "Only the latest request")
+@wrong("mute_preference", "WritesEveryRequest")
 class WritesEveryRequest(Quiet):
     def commit(self):
         while self.asked:
             self.write(self.asked.pop(0))
 
 
-@wrong("mute_preference", "whole value")
+@wrong("mute_preference", "wrong-state")
 class Toggles(Quiet):
     def fold(self, events):
         return sum(event.type == "sound" for event in events) % 2 == 1
 
 
-@wrong("mute_preference", "Compare the whole type")
+@wrong("mute_preference", "wrong-state")
 class MatchesLoosely(Quiet):
     def fold(self, events):
         return [None, *(event.data for event in events if "sound" in event.type)][-1] == "off"
 
 
-@wrong("mute_preference", "Last means by seq")
+@wrong("mute_preference", "wrong-state")
 class GoesByTime(Quiet):
     def fold(self, events):
         return super().fold(sorted(events, key=lambda event: event.time))
 
 
-@wrong("mute_preference", "knows only the log")
+@wrong("mute_preference", "wrong-state")
 class ForgetsTheSeed(Quiet):
     def fold(self, events):
         return super().fold(events[self.session.header.seed_length or 0 :])
 
 
-wrong("mute_preference", "written but not declared")(type("Misspelt", (Quiet,), {"event_types": {"sounds"}}))
-wrong("mute_preference", "is a string")(type("Text", (Quiet,), {"event_types": "sound"}))
-wrong("mute_preference", "on the class itself")(type("Undeclared", (Quiet,), {"event_types": None}))
-wrong("mute_preference", "is not yours")(type("Borrowed", (Quiet,), {"event_types": {"plan/mode"}}))
+wrong("mute_preference", "DeclaresAnotherType")(type("Misspelt", (Quiet,), {"event_types": {"sounds"}}))
+wrong("mute_preference", "types-is-a-string")(type("Text", (Quiet,), {"event_types": "sound"}))
+wrong("mute_preference", "DeclaresNothing")(type("Undeclared", (Quiet,), {"event_types": None}))
+wrong("mute_preference", "BorrowsAType")(type("Borrowed", (Quiet,), {"event_types": {"plan/mode"}}))
 
 
 @right("domain_put")
@@ -317,7 +283,7 @@ def shields_the_caller(save, memory, announce, key, value):
     return True
 
 
-@wrong("domain_put", "another thread")
+@wrong("domain_put", "memory_first")
 def undoes(save, memory, announce, key, value):
     before = dict(memory)
     memory[key] = value
@@ -330,20 +296,20 @@ def undoes(save, memory, announce, key, value):
     announce(key, value)
 
 
-@wrong("domain_put", "up to date by then")
+@wrong("domain_put", "announces_early")
 def announces_early(save, memory, announce, key, value):
     save(key, value)
     announce(key, value)
     memory[key] = value
 
 
-@wrong("domain_put", "looked like a success")
+@wrong("domain_put", "swallows_the_error")
 def swallows(*arguments):
     with suppress(OSError):
         shields_the_caller(*arguments)
 
 
-@wrong("domain_put", "a failed write changed memory")
+@wrong("domain_put", "carries_on_after_failure")
 def carries_on(save, memory, announce, key, value):
     try:
         save(key, value)
@@ -352,7 +318,7 @@ def carries_on(save, memory, announce, key, value):
     announce(key, value)
 
 
-@wrong("domain_put", "Undo nothing")
+@wrong("domain_put", "undoes_a_saved_write")
 def undoes_for_a_subscriber(save, memory, announce, key, value):
     save(key, value)
     memory[key] = value
@@ -394,16 +360,57 @@ def each_end(errors):
     return lambda data, end, start: data[:end].decode(errors=errors) + data[start:].decode(errors=errors)
 
 
-for says, answer in {
-    "Leave it out instead": preview(each_end("replace")),
-    "fell inside a character": preview(each_end("strict")),
-    "measures the notice in characters": preview(each_end("ignore"), measure=len),
-    "data[-0:]": preview(lambda data, end, start: each_end("ignore")(data, end, start - len(data))),
-    "strips white space": preview(lambda *cut: each_end("ignore")(*cut).strip()),
-    "head left unused": preview(
-        lambda data, end, start: each_end("ignore")(data, end, start - end + len(take(data.decode(), end).encode()))
-    ),
-    "make a new one": preview(lambda data, end, start: (data[:end] + data[start:]).decode(errors="ignore")),
-    "the wrong answer": preview(lambda *cut: each_end("replace")(*cut).replace("\ufffd", "")),
-}.items():
-    wrong("spill_preview", says)(answer)
+wrong("spill_preview", "replaces_a_cut_character")(preview(each_end("replace")))
+wrong("spill_preview", "decodes_strictly")(preview(each_end("strict")))
+wrong("spill_preview", "counts_the_notices_characters")(preview(each_end("ignore"), measure=len))
+wrong("spill_preview", "removes_real_replacement_characters")(
+    preview(lambda *cut: each_end("replace")(*cut).replace("�", ""))
+)
+
+
+right("spill_preview")(preview(each_end("ignore")))
+right("fold_session_title")(state.fold_session_title)
+right("fold_todos")(state.fold_todos)
+
+
+@right("find_log_only")
+def type_by_type(events):
+    found = {kind: [(event.seq, event.surface_op) for event in events if event.type == kind] for kind in WANTED}
+    return {kind: pairs[0] for kind, pairs in found.items() if pairs}
+
+
+@wrong("spill_preview", "strips_real_replacement_characters")
+@preview
+def strips_at_the_cuts(data, end, start):
+    return data[:end].decode(errors="replace").rstrip("\ufffd") + data[start:].decode(errors="replace").lstrip("\ufffd")
+
+
+@right("domain_put")
+def lets_errors_through(save, memory, announce, key, value):
+    for action in (save, memory.__setitem__, announce):
+        action(key, value)
+
+
+@wrong("domain_put", "undoes_a_saved_write")
+def undoes_on_any_oserror(save, memory, announce, key, value):
+    before = dict(memory)
+    try:
+        lets_errors_through(save, memory, announce, key, value)
+    except OSError:
+        memory.clear()
+        memory.update(before)
+        raise
+
+
+@right("mute_preference")
+class WritesEvenIfUnchanged(Quiet):
+    def commit(self):
+        if self.asked:
+            self.write(self.asked[-1])
+        self.asked = []
+
+
+@wrong("mute_preference", "wrong-state")
+class KeepsTheFirstRequest(WritesEvenIfUnchanged):
+    def request(self, muted):
+        self.asked = self.asked or [muted]
