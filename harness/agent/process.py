@@ -1,21 +1,19 @@
 """The agent as a process of its own, so that it can really be killed."""
 
 import itertools
-import subprocess
 import sys
-import tempfile
 import threading
 from pathlib import Path
 from typing import Literal, Self
 
 import msgspec
-import psutil
 
 from harness.agent.bundle import load_plugins
 from harness.agent.loop import Agent, Point
 from harness.agent.model import Reply, ScriptedModel
 from harness.agent.settings import agent_directory
 from harness.persistence import Coordinator, JsonlBackend, SessionNotFoundError, install_checkpoints
+from harness.processes import Child, python
 from harness.session import Session, SessionStore
 
 PAUSED = b"paused"
@@ -41,19 +39,16 @@ class AgentProcess:
     """Starts a job in a child process. As a context manager, it never leaves the child behind."""
 
     def __init__(self, job: Job, *, timeout: float = 60.0) -> None:
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115  (closed by __exit__)
-        command = [sys.executable, "-P", "-m", "harness.agent"]
-        self.child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._errors)
-        assert self.child.stdin and self.child.stdout
-        self._input, self._output = self.child.stdin, self.child.stdout
-        self._input.write(msgspec.json.encode(job) + b"\n")
-        self._input.flush()
+        orders = msgspec.json.encode(job) + b"\n"
+        self._child = Child(python("-m", "harness.agent"))
+        self._child.send(orders)
+        self.child = self._child.process
         self._deadline = threading.Timer(timeout, self.kill)
         self._deadline.daemon = True
         self._deadline.start()
 
     def wait_until_paused(self) -> None:
-        if self._output.readline().strip() != PAUSED:
+        if self._child.output.readline().strip() != PAUSED:
             raise self._failure("ended before it reached its pause")
 
     def wait(self) -> None:
@@ -62,26 +57,17 @@ class AgentProcess:
 
     def kill(self) -> None:
         """No handler runs and no buffer is flushed."""
-        if self.child.poll() is None:
-            # On Windows a virtual environment's python.exe is only a launcher for the real one.
-            for process in psutil.Process(self.child.pid).children():
-                process.kill()
-            self.child.kill()
-        self.child.wait()
+        self._child.kill()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._deadline.cancel()
-        self.kill()
-        for stream in (self._input, self._output, self._errors):
-            stream.close()
+        self._child.close()
 
     def _failure(self, what: str) -> RuntimeError:
-        status = self.child.wait()
-        self._errors.seek(0)
-        return RuntimeError(f"the agent {what} (status {status})\n{self._errors.read().decode(errors='replace')}")
+        return RuntimeError(f"the agent {what} (status {self.child.wait()})\n{self._child.errors()}")
 
 
 def run_job(job: Job) -> None:

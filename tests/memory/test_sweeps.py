@@ -3,12 +3,14 @@
 import itertools
 import random
 import time
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 
 import pytest
 
+from harness.gates import Attempt
 from harness.memory import MemorySource, RemoteMemoryCorruptionError, RemoteMemoryDuplicateError, RemoteMemoryStore
 from harness.memory.resilience.trial import Trial, tell
+from harness.processes import temporary_root
 
 CHAT = MemorySource("chat")
 LARGE = "茶" * 19_000  # 57 KB: several pages, so that a kill or a reader can come between two of them
@@ -62,6 +64,12 @@ def test_every_cut_is_reported_and_repaired(store, path, step):
         assert RemoteMemoryStore(path, "alice").read_all() == [*before[:whole], new]
 
 
+@contextmanager
+def new_trial():
+    with temporary_root() as root, closing(Attempt(root)) as attempt:
+        yield Trial(RemoteMemoryStore, attempt)
+
+
 def keep_writing(store):
     for number in itertools.count():
         store.append(str(number), LARGE, CHAT)
@@ -73,7 +81,7 @@ def test_random_kills_lose_no_acknowledged_record(kills):
     chance = random.Random(0)
     acknowledged = torn = untold = 0
     for _ in range(kills):
-        with Trial(RemoteMemoryStore) as trial:
+        with new_trial() as trial:
             writer = trial.start(keep_writing)
             told = [writer.hear()]
             time.sleep(chance.uniform(0, 0.03))
@@ -95,7 +103,7 @@ def test_random_kills_lose_no_acknowledged_record(kills):
 
 @pytest.mark.parametrize("records", [30, pytest.param(600, marks=pytest.mark.slow)])
 def test_a_reader_beside_a_writing_process_sees_no_damage(records):
-    with Trial(RemoteMemoryStore) as trial:
+    with new_trial() as trial:
         trial.start(keep_writing).hear()
         reader, counts = trial.open(), [0]
         while counts[-1] < records:

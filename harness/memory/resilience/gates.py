@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness.i18n import N_
+from harness.i18n import N_, _
 from harness.memory import errors
 from harness.memory.recall import RecallEngine
 from harness.memory.records import MemorySource
@@ -93,7 +93,7 @@ def id_collision(trial: Trial) -> Findings:
     }
 
 
-@case(N_("Another user can neither read, recall nor append, their repair changes nothing, and no error tells on you."))
+@case(N_("Another user can neither read, recall nor append. Their repair changes nothing, and no error leaks."))
 def scope_isolation(trial: Trial) -> Findings:
     secret = ("alibi-41", "Hides the spare key in the shed", MemorySource("chat-77"))
     _append(trial, secret)
@@ -281,8 +281,8 @@ def _refused_or_whole(read: Any, whole: Any) -> tuple[str, str]:
     if isinstance(read, str):
         return read, CORRUPT
     if read == whole:
-        return "unharmed", "unharmed"
-    return "a memory is missing" if len(read) < len(whole) else "a memory has changed", CORRUPT
+        return _("unharmed"), _("unharmed")
+    return _("a memory is missing") if len(read) < len(whole) else _("a memory has changed"), CORRUPT
 
 
 def _read(trial: Trial, without: str = "") -> Any:

@@ -3,13 +3,13 @@
 import inspect
 import json
 import os
-import queue
-import threading
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from harness import disk
+from harness.gates import Attempt, Outcome, run_gates
 from harness.i18n import _
 from harness.memory.errors import RemoteMemoryValidationError
 from harness.memory.resilience.gates import CASES, Gate
@@ -26,13 +26,16 @@ def evaluate(
     """Run each case against a kind of store, in a fresh folder, for at most `timeout` seconds."""
     if not cases:
         raise RemoteMemoryValidationError("there are no cases to run, and running none proves nothing")
+    outcomes = run_gates({name: partial(_judge, gate, open_store) for name, gate in cases.items()}, timeout=timeout)
     results = [
         {
             "case_id": name,
-            "contract": _(getattr(gate, "contract", None) or inspect.getdoc(gate) or ""),
-            **_run(gate, open_store, timeout),
+            "contract": _(inspect.getdoc(cases[name]) or ""),
+            "observed": outcome.observed,
+            "evidence": outcome.evidence,
+            "passed": outcome.result == "PASS",
         }
-        for name, gate in cases.items()
+        for name, outcome in outcomes.items()
     ]
     return {"version": REPORT_VERSION, "passed": all(result["passed"] for result in results), "cases": results}
 
@@ -46,25 +49,11 @@ def write_report(report: Json, output_dir: str | os.PathLike[str]) -> Path:
     return path
 
 
-def _run(gate: Gate, open_store: OpenStore, timeout: float) -> Json:
-    results: queue.SimpleQueue[Json] = queue.SimpleQueue()
-    with Trial(open_store) as trial:
-        # A thread cannot be stopped. One that hangs is left behind, and leaving the trial kills its processes.
-        threading.Thread(target=lambda: results.put(_judge(gate, trial)), daemon=True).start()
-        try:
-            return results.get(timeout=timeout)
-        except queue.Empty:
-            return {"observed": "timed out", "evidence": {"seconds": timeout}, "passed": False}
-
-
-def _judge(gate: Gate, trial: Trial) -> Json:
-    try:
-        if not (findings := gate(trial)):
-            raise ValueError("the gate checked nothing")
-        evidence = {claim: {"seen": seen, "demanded": demanded} for claim, (seen, demanded) in findings.items()}
-        broken = [claim for claim, (seen, demanded) in findings.items() if seen != demanded]
-    except BaseException as error:  # Even sys.exit() fails this case only.
-        said = str(error).replace(str(trial.root), "…")
-        return {"observed": f"unexpected {type(error).__name__}", "evidence": {"error": said}, "passed": False}
+def _judge(gate: Gate, open_store: OpenStore, attempt: Attempt) -> Outcome:
+    if not (findings := gate(Trial(open_store, attempt))):
+        raise ValueError(_("the gate checked nothing"))
+    evidence = {claim: {"seen": seen, "demanded": demanded} for claim, (seen, demanded) in findings.items()}
+    broken = [claim for claim, (seen, demanded) in findings.items() if seen != demanded]
     headline = next(iter(broken or findings))
-    return {"observed": f"{headline}: {findings[headline][0]}", "evidence": evidence, "passed": not broken}
+    observed = _("{claim}: {seen}").format(claim=_(headline), seen=findings[headline][0])
+    return Outcome("FAIL" if broken else "PASS", observed, headline, evidence)
