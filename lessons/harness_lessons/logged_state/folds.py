@@ -24,9 +24,7 @@ from harness.course.judge.logs import (
 )
 from harness.course.show.events import describe_log, gist
 from harness.i18n import N_
-from harness.session import (
-    Event,
-)
+from harness.session import Event
 from harness_lessons.logged_state.moves import NEAR_TYPES, SURROUNDINGS, every, lookalike, seed
 
 Fold = Callable[[list[Event]], Any]

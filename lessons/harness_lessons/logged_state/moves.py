@@ -1,19 +1,8 @@
 """Lesson 3's generated logs: moves that write each state, and moves that only seem to."""
 
 from harness import state
-from harness.course.judge.logs import (
-    BACKGROUND,
-    CONVERSATION,
-    Draft,
-    Move,
-    MoveKind,
-    ask,
-    move,
-    turn,
-)
-from harness.session import (
-    user_message,
-)
+from harness.course.judge.logs import BACKGROUND, CONVERSATION, Draft, Move, MoveKind, ask, move, turn
+from harness.session import user_message
 from harness.session.events import Json, copy_json
 
 TITLE_SOURCES: dict[str, Json] = {"fallback": {}, "user": {}, "provider": {"provider": "p"}}

@@ -9,13 +9,7 @@ from harness.course.files import recorded, scratch
 from harness.course.judge import Case, Exercise, Wrong, blame, call, for_all, same, versus
 from harness.i18n import N_, _
 from harness.persistence import JsonlBackend
-from harness.session import (
-    EVENT_TYPES,
-    Event,
-    InvalidEventError,
-    Session,
-    user_message,
-)
+from harness.session import EVENT_TYPES, Event, InvalidEventError, Session, user_message
 
 exercise = Exercise(
     "mute_preference",

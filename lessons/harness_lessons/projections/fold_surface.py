@@ -24,10 +24,7 @@ from harness.course.judge.logs import (
 )
 from harness.i18n import N_, _
 from harness.projections import fold_surface
-from harness.session import (
-    Event,
-    Surface,
-)
+from harness.session import Event, Surface
 
 exercise = Exercise(
     "fold_surface",

@@ -11,9 +11,7 @@ from harness.course.files import recorded
 from harness.course.judge import Case, Exercise, Wrong, call, for_all
 from harness.course.show.columns import columns
 from harness.i18n import N_, _
-from harness.session import (
-    message_text,
-)
+from harness.session import message_text
 
 exercise = Exercise(
     "search_terms",

@@ -28,10 +28,7 @@ from harness.course.show.columns import columns
 from harness.course.show.events import describe_log
 from harness.i18n import N_, _
 from harness.projections import Unit
-from harness.session import (
-    Event,
-    InvalidEventError,
-)
+from harness.session import Event, InvalidEventError
 from harness.session.events import Json, copy_json
 
 exercise = Exercise(
