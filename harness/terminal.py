@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from textwrap import indent
 
 from rich.console import Console
 from rich.progress import Progress
@@ -13,6 +14,7 @@ from rich.text import Text
 from harness.persistence import Repair
 from harness.persistence.format.layout import ANY_FORMAT
 from harness.session.events import Json
+from harness.transcripts import AGENT_NAMES
 from harness.visible import shorten, visible
 
 SHOWN_TURNS = 30
@@ -58,7 +60,7 @@ def show_log(report: Json) -> None:
         say(f"refused ({report['error']}): {visible(report['message'])}", "red")
         return
     facts = {
-        "session": f"{report['id']} (format {report['format']})",
+        "session": f"{report['id']} ({_dialect(report)})",
         "title": report["title"] or "none",
         "events": f"{report['events']:,}",
         "messages": f"{len(report['roles']):,} visible to the model, {len(report['shadowed']):,} shadowed",
@@ -68,7 +70,12 @@ def show_log(report: Json) -> None:
     }
     for name, value in facts.items():
         say(f"  {name:<10} {shorten(value, 400)}")
-    _show_turns(report["turns"])
+    _show_turns(report.get("turns", ()))
+    for message in report.get("messages", ()):
+        calls = f" (calls {', '.join(map(str, message['calls']))})" if message["calls"] else ""
+        say(f"\n{visible(message['role'] + calls)}", "bold")
+        if message["text"]:
+            say(indent(message["text"], "  "))
     for warning in report["warnings"]:
         say(f"warning: {visible(warning)}", "yellow")
 
@@ -80,7 +87,16 @@ def show_listing(folder: Path, reports: Sequence[Json]) -> None:
         if report["ok"]:
             status = "warning" if report["warnings"] else "ok"
             title = shorten(report["title"] or "", 30)
-            rows.append((number, report["id"], report["format"], f"{report['events']:,}", title, status))
+            rows.append(
+                (
+                    number,
+                    report["id"],
+                    report["format"] if report["agent"] == "dsh" else report["agent"],
+                    f"{report['events']:,}",
+                    title,
+                    status,
+                )
+            )
             notes += [(f"{number}. {name}: {visible(warning)}", "yellow") for warning in report["warnings"]]
         else:
             path = Path(report["path"])
@@ -120,6 +136,10 @@ def _show_turns(turns: Sequence[Json]) -> None:
     if rows:
         say("" if len(rows) <= SHOWN_TURNS else f"\nThe last {SHOWN_TURNS} of {len(rows):,} turns:")
         table(("turn", "seq", "steps", "tools", "ended", "prompt"), rows[-SHOWN_TURNS:])
+
+
+def _dialect(report: Json) -> str:
+    return f"format {report['format']}" if report["agent"] == "dsh" else AGENT_NAMES[report["agent"]]
 
 
 def _todo(todo: object) -> str:

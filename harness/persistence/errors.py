@@ -49,7 +49,10 @@ class OlderFormatError(LogError):
 
 class UnknownEventError(LogError):
     code = "unknown-event"
-    remedy = "Open it with the program or plugin that wrote that event, or declare the type in event_types."
+    remedy = (
+        "Open it with the program or plugin that wrote that event. To read past it here, declare the type "
+        "in event_types, or run `harness inspect --event-type TYPE PATH`."
+    )
 
 
 class CorruptLogError(LogError):
@@ -63,6 +66,10 @@ class CorruptLogError(LogError):
 class NotALogError(LogError):
     code = "not-a-log"
     remedy = "A session log is usually called session.jsonl or session.jsonl.zstd."
+
+
+class OtherAgentError(NotALogError):
+    remedy = "It can be viewed, with `harness inspect` or read_log, but only its own agent may change it."
 
 
 class TooLargeError(LogError):

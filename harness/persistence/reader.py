@@ -9,11 +9,12 @@ from pathlib import Path
 
 from harness.persistence import recovery
 from harness.persistence.errors import TooLargeError, naming
-from harness.persistence.format import later
+from harness.persistence.format import later, transcript
 from harness.persistence.format.assemble import assemble
 from harness.persistence.format.contents import LINE, Contents, read_contents
 from harness.persistence.format.header import parse_header
 from harness.persistence.format.scan import Scan, scan
+from harness.persistence.format.spelling import spelling_warnings
 from harness.session import Event, Header
 
 
@@ -22,14 +23,19 @@ class Log:
     header: Header
     events: list[Event]  # as stored, with packed rows unpacked
     torn_tail: str | None = None  # a sentence about what a crash left after them
+    agent: str = "dsh"  # or "codex", "pi" or "claude-code", whose records are retold as events
+    warnings: tuple[str, ...] = ()  # sentences about anything else that is amiss with the file
 
     @property
     def closers(self) -> list[Event]:
-        """The events that recovery would add to end an open turn."""
+        """The events that recovery would add to end an open turn. Only dsh stores any."""
+        if self.agent != "dsh":
+            return []
         return [later.respell_closer(event, self.header.version) for event in recovery.closers(self.events)]
 
     def __repr__(self) -> str:
-        return f"<Log {self.header.id!r}: format {self.header.version}, {len(self.events)} events>"
+        kind = f"format {self.header.version}" if self.agent == "dsh" else self.agent
+        return f"<Log {self.header.id!r}: {kind}, {len(self.events)} events>"
 
 
 def read_log(
@@ -38,8 +44,13 @@ def read_log(
     event_types: Collection[str] = (),
     progress: Callable[[float], None] = lambda fraction: None,
 ) -> Log:
-    """Read and check a log of format 0, 3 or 4, or raise a `LogError`. This never writes."""
-    return read_file(Path(path), event_types, later.VERSIONS, progress)[0]
+    """Read and check a dsh log or another agent's transcript, or raise a `LogError`. This never writes."""
+    with naming(Path(path)), _in_bulk():
+        contents = read_contents(Path(path))
+        if (agent := transcript.writer_of(contents.text)) == "dsh":
+            return _read_dsh(Path(path), contents, event_types, later.VERSIONS, progress)[0]
+        told = transcript.read_transcript(agent, Path(path), contents.text, progress)
+        return Log(told.header, told.events, agent=agent, warnings=tuple(told.warnings))
 
 
 def read_file(
@@ -51,11 +62,24 @@ def read_file(
     """Also give what a writer needs: the file's contents, and where their good lines end."""
     with naming(path), _in_bulk():
         contents = read_contents(path)
-        first = LINE.search(contents.text)
-        header = parse_header(first[0] if first else b"", also_accept)
-        found = scan(contents, first.end() if first else 0, progress)
-        events = assemble(header, found.records, event_types, lambda at: f"line {contents.line_number(at)}")
-        return Log(header, events, _describe_tail(contents, found)), contents, found.end
+        transcript.refuse_unless_dsh(transcript.writer_of(contents.text))
+        log, end = _read_dsh(path, contents, event_types, also_accept, progress)
+        return log, contents, end
+
+
+def _read_dsh(
+    path: Path,
+    contents: Contents,
+    event_types: Collection[str],
+    also_accept: Collection[int],
+    progress: Callable[[float], None],
+) -> tuple[Log, int]:
+    first = LINE.search(contents.text)
+    header = parse_header(first[0] if first else b"", also_accept)
+    found = scan(contents, first.end() if first else 0, progress)
+    events = assemble(header, found.records, event_types, lambda at: f"line {contents.line_number(at)}")
+    warnings = tuple(spelling_warnings(path, contents, found.end, header.version))
+    return Log(later.with_seed(header, events), events, _describe_tail(contents, found), warnings=warnings), found.end
 
 
 def _describe_tail(contents: Contents, found: Scan) -> str | None:

@@ -1,14 +1,12 @@
 """Mending what a crash left at the end of a log file. Every removed byte is kept beside it."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness import disk
-from harness.persistence.format import frames
-from harness.persistence.format.contents import LINE, Contents
-from harness.persistence.format.layout import LOG_NAMES
+from harness.persistence.format.spelling import tidied
 from harness.persistence.format.writer import append_events
 from harness.persistence.reader import Log, read_file
 from harness.session import Event
@@ -31,7 +29,7 @@ def repair_log(path: str | os.PathLike[str], *, event_types: Collection[str] = (
     """Make a format-0 log one that dsh resumes, or raise a `LogError`. Stop its writer first."""
     path = Path(path).resolve() if Path(path).is_symlink() else Path(path)
     log, contents, end = read_file(path, event_types)
-    if not log.closers and _tidied(path, contents, end)[0] == contents.raw:
+    if not log.closers and tidied(path, contents, end).data == contents.raw:
         return Repair()  # A sound log, like a refused one, does not even get a lock file.
     with disk.lock(path):
         log, repair = tidy_file(path, event_types)
@@ -42,30 +40,8 @@ def repair_log(path: str | os.PathLike[str], *, event_types: Collection[str] = (
 def tidy_file(path: Path, event_types: Collection[str]) -> tuple[Log, Repair]:
     """Leave the file ending on a whole record, spelled as dsh spells it. Hold its lock."""
     log, contents, end = read_file(path, event_types)
-    data, removed, rewritten = _tidied(path, contents, end)
-    kept = disk.keep(path, removed) if removed else None  # First keep, then cut: a crash may come between.
-    if data != contents.raw:
-        disk.replace(path.resolve(), data)
-    return log, Repair(log.torn_tail, rewritten, kept, log.closers)
-
-
-def _tidied(path: Path, contents: Contents, end: int) -> tuple[bytes, bytes, bool]:
-    """The file as it should be, the bytes that this removes, and whether more than the tail changed."""
-    raw, good = contents.raw, contents.text[:end].rstrip(b" \t")
-    lines = LINE.findall(good)
-    clean = _joined(lines)
-    compress = LOG_NAMES.get(path.name, contents.compressed)  # dsh goes by the name.
-    if not contents.resaved and compress == contents.compressed and clean in (good, good + b"\n"):
-        if not compress:
-            return clean, raw[len(good) :], clean != good
-        rescued = clean[contents.sealed :]  # the whole lines of a torn frame
-        return raw[: contents.framed] + _frames([rescued]), raw[contents.framed :], False
-    return (_frames([_joined(lines[:1]), _joined(lines[1:])]) if compress else clean), raw, True
-
-
-def _joined(lines: list[bytes]) -> bytes:
-    return b"\n".join([*lines, b""])
-
-
-def _frames(texts: Iterable[bytes]) -> bytes:
-    return b"".join(frames.compress(text) for text in texts if text)
+    tidy = tidied(path, contents, end)
+    kept = disk.keep(path, tidy.removed) if tidy.removed else None  # First keep, then cut: a crash may come between.
+    if tidy.data != contents.raw:
+        disk.replace(path.resolve(), tidy.data)
+    return log, Repair(log.torn_tail, tidy.rewritten, kept, log.closers)

@@ -31,9 +31,9 @@ class Surface:
         self._events[event.seq] = event
 
     def messages(self) -> list[Json]:
-        """What the next request would carry. Providers refuse an empty reply, so it is left out."""
+        """What the next request would carry. Providers refuse an empty reply or system prompt, so it is left out."""
         messages = (message_of(self._events[seq]) for seq in self.current)
-        return [message for message in messages if message["content"] or message["role"] != "assistant"]
+        return [message for message in messages if message["content"] or message["role"] in ("user", "tool")]
 
     def _span(self, event: Event) -> slice:
         """Find what a replacement removes: by position, since the surface is not sorted by seq."""

@@ -7,7 +7,7 @@ from harness.persistence.format import later
 from harness.persistence.format.legacy import Upgrader
 from harness.persistence.format.packing import unpack
 from harness.persistence.format.scan import Record
-from harness.session import EVENT_TYPES, SURFACE_TYPES, Event, Header, InvalidEventError, Surface
+from harness.session import SURFACE_TYPES, Event, Header, InvalidEventError, Surface
 from harness.session.rules import check_envelope, check_payload
 
 
@@ -23,7 +23,7 @@ def assemble(
 
     The surface can be checked only `from_start`: a later slice may replace what came before it.
     """
-    known = (later.LATER_EVENT_TYPES if header.version else EVENT_TYPES) | set(event_types)
+    known = later.event_types_of(header.version) | set(event_types)
     surface_types = later.LATER_SURFACE_TYPES if header.version else SURFACE_TYPES
     singles = [(position, record) for position, record in records if isinstance(record, dict)]
     upgrader, surface = Upgrader(header.id), Surface()
@@ -32,6 +32,7 @@ def assemble(
         for position, single in singles:  # noqa: B007  (the handler below reports `position`)
             if not isinstance(single.get("type"), str):
                 raise InvalidEventError("the event has no type")
+            later.expand_sources(single)
             if header.version:
                 later.respell(single, header.version)
             else:

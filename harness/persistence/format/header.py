@@ -5,6 +5,7 @@ from typing import Any
 
 from harness.persistence.errors import CorruptLogError, NewerFormatError, NotALogError, OlderFormatError
 from harness.persistence.format.lines import check_length, decode_line
+from harness.persistence.format.transcript import refuse_other_agents
 from harness.session import Header, InvalidEventError
 
 FORMAT_VERSION = 0
@@ -27,6 +28,7 @@ def parse_header(line: bytes, also_accept: Collection[int] = ()) -> Header:
         if b'"session"' in line[:40] and line.startswith(b"{"):
             raise CorruptLogError("line 1: the header is cut short or damaged") from None
         raise NotALogError("line 1 is not JSON" if line else "the file is empty") from None
+    refuse_other_agents([record])
     # The version comes first: another format may shape its header in another way.
     version = record.get("version") if isinstance(record, dict) else None
     if isinstance(version, int | float) and not isinstance(version, bool) and version not in also_accept:
@@ -36,6 +38,7 @@ def parse_header(line: bytes, also_accept: Collection[int] = ()) -> Header:
 
 def header_from(record: Any) -> Header:
     """Check a header's shape, whatever its version."""
+    refuse_other_agents([record])
     if not isinstance(record, dict) or record.get("type") != "session":
         raise NotALogError("line 1 is JSON, but not a session header")
     for key in ("version", "delegationDepth"):

@@ -1,4 +1,4 @@
-"""Formats 3 and 4, which current dsh releases write. They can be viewed here, never written.
+"""Formats 1 to 4, which later dsh releases write. They can be viewed here, never written.
 
 Their records are respelled just enough for the surface and the folds of format 0 to read them.
 """
@@ -7,11 +7,16 @@ from typing import Any
 
 import msgspec
 
-from harness.session import EVENT_TYPES, SURFACE_TYPES, Event, InvalidEventError
+from harness.session import EVENT_TYPES, SURFACE_TYPES, Event, Header, InvalidEventError
 from harness.session.events import Json, shaped
 from harness.session.rules import Message, check_payload
 
-VERSIONS = (3, 4)
+VERSIONS = (1, 2, 3, 4)
+# Format 0 as other releases than 0.1.1 wrote it: what 0.1.2 added, and the early names of compaction's events.
+FORMAT_0_TYPES = EVENT_TYPES | {
+    *("model/selection", "subagent/model-selection-policy", "session-log-deepseek/delivery-accepted"),
+    *("compact/start", "compact/summary", "compact/prune", "compact/end"),
+}
 LATER_SURFACE_TYPES = SURFACE_TYPES | {"system/message", "developer/message"}
 LATER_EVENT_TYPES = (EVENT_TYPES - {"assistant/chunk", "tool/code-dispatch", "tool/code-dispatch-start"}) | {
     *LATER_SURFACE_TYPES,
@@ -27,6 +32,22 @@ class Wrapped(msgspec.Struct):
     message: Message
 
 
+def event_types_of(version: int) -> frozenset[str]:
+    if version < 2:
+        return FORMAT_0_TYPES
+    return FORMAT_0_TYPES | LATER_EVENT_TYPES if version == 2 else LATER_EVENT_TYPES
+
+
+def with_seed(header: Header, events: list[Event]) -> Header:
+    """From format 2 on, a fork marks the end of what it inherited in its log, not in its header."""
+    if header.version >= 2 and header.parent_session:
+        for event in reversed(events):
+            match event.type, event.data:
+                case "session/end-seed", {"inherited": True}:
+                    return msgspec.structs.replace(header, seed_length=event.seq)
+    return header
+
+
 def respell(record: Json, version: int) -> None:
     """Check a record's payload, and spell its envelope as format 0 does."""
     kind = record["type"]
@@ -34,10 +55,17 @@ def respell(record: Json, version: int) -> None:
         shaped(record.get("data"), Wrapped, kind)
     elif kind in SURFACE_TYPES:
         check_payload(kind, record.get("data"))
+    elif kind not in LATER_EVENT_TYPES:  # dsh lets no plugin's event touch the surface.
+        record.pop("surfaceOp", None)
+        record.pop("sourceEventSeqs", None)
     match record.get("surfaceOp"):
         case {"op": "replace", "startSeq": start, "endSeq": end}:
             record["surfaceOp"] = {"op": "replace", "start": start, "end": end}
-    if isinstance(sources := record.get("sourceEventSeqs"), list):
+
+
+def expand_sources(record: Json) -> None:
+    """Since dsh 0.1.2, a run of seqs may be spelled [first, last]."""
+    if isinstance(sources := record.get("sourceEventSeqs"), list) and list in map(type, sources):
         record["sourceEventSeqs"] = _expand(sources, record["seq"])
 
 

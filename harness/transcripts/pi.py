@@ -1,0 +1,98 @@
+"""pi: a tree of entries. The conversation is the path to the file's last entry."""
+
+from harness.transcripts.records import Record, Said, blocks_of, text_at
+from harness.transcripts.retelling import Retelling
+from harness.transcripts.tree import Tree
+
+RESHAPING = ("compaction", "context_edit")
+
+
+def retell(told: Retelling, records: list[Record]) -> None:
+    tree = Tree((record for record in records if record.text("type") != "session"), "id", "parentId")
+    said = {entry: _said(entry) for entry in tree.by_id.values()}
+    edited: dict[Record, Said] = {}
+
+    def conversation(leaf: Record) -> list[Said]:
+        entries = _in_context(tree, leaf)
+        edits = {entry.text("targetId"): entry for entry in entries if entry.text("type") == "context_edit"}
+        messages = []
+        for entry in entries:
+            message, edit = said[entry], edits.get(entry.text("id"))
+            if message and edit:
+                message = edited.get(edit) or _edited(message, edit)
+                if message:
+                    edited[edit] = message
+            if message:
+                messages.append(message)
+        return messages
+
+    leaf = None
+    for record in records:
+        told.reach(record)
+        if record.text("type") == "session":
+            told.name(record, record.text("id"), record.text("cwd"), record.text("parentSession"))
+        message = said.get(record)
+        if not message:
+            told.keep(record)
+        if record.text("type") == "session_info" and record.text("name"):
+            told.log("session/title", {"title": record.text("name")})
+        if record in tree:
+            if (tree.parent(record) is not leaf or record.text("type") in RESHAPING) and tree.may_walk:
+                told.show(conversation(record))
+            elif message:
+                told.add(message)
+            leaf = record
+    if leaf:
+        told.show(conversation(leaf))
+        told.warnings += tree.warnings(list(tree.climb(leaf))[::-1], lambda entry: said[entry] is not None)
+    elif len(records) > 1:
+        told.warnings.append("No entry has an id, so no conversation can be traced.")
+
+
+def _in_context(tree: Tree, leaf: Record) -> list[Record]:
+    """The last compaction on the path, then the entries that it kept, then those after it."""
+    after: list[Record] = []
+    climb = tree.climb(leaf)
+    for entry in climb:
+        if entry.text("type") == "compaction":
+            break
+        after.append(entry)
+    else:
+        return after[::-1]
+    compaction, kept = entry, []
+    if compaction.text("firstKeptEntryId") != compaction.text("id"):
+        for entry in climb:
+            if entry.text("type") != "compaction":
+                kept.append(entry)
+            if entry.text("id") == compaction.text("firstKeptEntryId"):
+                return [compaction, *reversed(kept), *reversed(after)]
+    return [compaction, *reversed(after)]
+
+
+def _edited(message: Said, edit: Record) -> Said | None:
+    if edit.fields.get("replacement") is None:
+        return None
+    content = blocks_of(edit.part("replacement").get("content"))
+    return Said(message.role, content, "edit", message.call_id, message.is_error, message.model)
+
+
+def _said(entry: Record) -> Said | None:
+    kind, message = entry.text("type"), entry.part("message")
+    if kind in ("compaction", "branch_summary"):
+        return Said("user", blocks_of(entry.text("summary")), kind.replace("_", "-"))
+    if kind == "custom_message":
+        return Said("user", blocks_of(entry.fields.get("content")), "extension")
+    content = blocks_of(message.get("content"))
+    match message.get("role") if kind == "message" else None:
+        case "user":
+            return Said("user", content)
+        case "custom":
+            return Said("user", content, "extension")
+        case "assistant" if message.get("stopReason") not in ("error", "aborted"):
+            return Said("assistant", content or blocks_of(""), model=text_at(message, "model"))
+        case "toolResult":
+            return Said("tool", content, call_id=text_at(message, "toolCallId"), is_error=bool(message.get("isError")))
+        case "bashExecution" if not message.get("excludeFromContext"):
+            output = f"```\n{text_at(message, 'output')}\n```" if text_at(message, "output") else "(no output)"
+            return Said("user", blocks_of(f"Ran `{text_at(message, 'command')}`\n{output}"), "shell")
+    return None

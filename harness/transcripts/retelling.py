@@ -1,0 +1,157 @@
+"""A reader says what the model sees after each record. This writes the events that make it so."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from harness.session import Event, Header, InvalidEventError
+from harness.session.events import Json
+from harness.transcripts.records import Record, Said, text_at
+
+
+class Retelling:
+    def __init__(self, agent: str, session_id: str) -> None:
+        self.agent = agent
+        self.header = Header(id=session_id or agent, created_at=0)
+        self.events: list[Event] = []
+        self.warnings: list[str] = []
+        self._surface: list[tuple[int, Said | None]] = []  # None marks a cut: an empty message, never sent
+        self._time = self._turn = self._step = 0
+        self._in_turn = False
+        self._last: Said | None = None
+
+    def name(self, record: Record, session_id: str, cwd: str, parent: str = "") -> None:
+        facts: Json = {"id": session_id or self.header.id, "created_at": record.time or 0}
+        self.header = Header(**facts, parent_session=parent or None)
+        with suppress(InvalidEventError):  # Our header takes only an absolute folder.
+            self.header = Header(**facts, parent_session=parent or None, cwd=cwd)
+
+    def reach(self, record: Record) -> None:
+        """What follows happened at this record's time."""
+        self._time = record.time or self._time or self.header.created_at
+
+    def log(self, kind: str, data: Any) -> None:
+        self.events.append(Event(kind, len(self.events), self._time, data))
+
+    def keep(self, record: Record) -> None:
+        """Keep a record that the model does not see, just as it is."""
+        kind = f"{self.agent}/{record.text('type') or 'record'}"
+        self.events.append(Event(kind, len(self.events), self._time, record.fields, ignorable=True))
+
+    def conversation(self) -> list[Said]:
+        return [said for _, said in self._surface if said]
+
+    def add(self, said: Said) -> None:
+        self._surface.append((self._tell(said, []), said))
+
+    def join_call(self, reply: Said, call: Json) -> None:
+        """Add a call to a reply that is already told. Its event shares the list of blocks."""
+        reply.content.append(call)
+        self._log_call(call)
+
+    def show(self, wanted: Sequence[Said]) -> None:
+        """Make these the messages that the model sees, shadowing as few as a replacement can."""
+        shown = [(place, said) for place, (_, said) in enumerate(self._surface) if said]
+        head = _shared([said for _, said in shown], wanted)
+        gone, new = shown[head:], wanted[head:]
+        tail = _shared([said for _, said in reversed(gone)], new[::-1])
+        # One message can stand in for a stretch in the middle. For more, all that follows is told again.
+        if tail < len(gone) and len(new) - tail <= 1 and all(said.role != "tool" for said in new[: len(new) - tail]):
+            gone, new = gone[: len(gone) - tail], new[: len(new) - tail]
+        if gone:
+            span = slice(gone[0][0], gone[-1][0] + 1)
+            stand_in = new[0] if new and new[0].role != "tool" else None
+            self._surface[span] = [(self._tell(stand_in, [seq for seq, _ in self._surface[span]]), stand_in)]
+            new = new[1:] if stand_in else new
+        for said in new:
+            self.add(said)
+
+    def finish(self) -> None:
+        if self._is_answered():
+            self._end_turn()
+
+    def _tell(self, said: Said | None, replaced: list[int]) -> int:
+        is_new = said is not None and said.seq is None
+        if said and is_new:
+            self._mark_progress(said)
+        seq = len(self.events)
+        move = {"op": "replace", "start": replaced[0], "end": replaced[-1]} if replaced else "append"
+        kind, data = self._spell(said or Said("system", kind="cut"), f"{self.agent}-{seq}")
+        self.events.append(Event(kind, seq, self._time, data, replaced or None, move))
+        if said and is_new:
+            said.seq = seq
+            for block in said.content:
+                if block["type"] == "tool-call":
+                    self._log_call(block)
+        return seq
+
+    def _spell(self, said: Said, message_id: str) -> tuple[str, Json]:
+        message: Json = {"id": message_id, "role": said.role, "content": said.content, "source": {"kind": said.kind}}
+        if said.role == "user":
+            return "user/message", message
+        if said.role == "tool":
+            result = {"type": "tool-result", "toolCallId": said.call_id, "content": said.content}
+            message |= {"role": "user", "content": [result | {"isError": said.is_error}]}
+            message["source"] = {"kind": "tool", "callId": said.call_id}
+            return "tool/result", self._place() | {"message": message}
+        if said.role == "assistant":
+            message["source"] = {"kind": "model", "provider": self.agent, "model": said.model or "unknown"}
+        return f"{said.role}/message", self._place() | {"message": message}
+
+    def _mark_progress(self, said: Said) -> None:
+        """A prompt begins a turn, and a reply a step."""
+        is_prompt = said.role == "user" and said.kind == "user"
+        if is_prompt or (said.role == "assistant" and not self._in_turn):
+            self._end_turn()
+            self._turn, self._in_turn = self._turn + 1, True
+            self.log("turn/start", {"turn": self._turn})
+        if said.role == "assistant":
+            self._end_step()
+            self._step += 1
+            self.log("step/start", self._place())
+        if is_prompt or said.role in ("assistant", "tool"):
+            self._last = said
+
+    def _is_answered(self) -> bool:
+        last = self._last
+        return bool(last and last.role == "assistant" and all(block["type"] != "tool-call" for block in last.content))
+
+    def _end_step(self) -> None:
+        if self._step:
+            self.log("step/end", self._place())
+
+    def _end_turn(self) -> None:
+        if self._in_turn:
+            self._end_step()
+            reason = {"kind": "completed" if self._is_answered() else "interrupted"}
+            self.log("turn/end", {"turn": self._turn, "reason": reason})
+            self._in_turn, self._step = False, 0
+
+    def _place(self) -> Json:
+        return {"turn": self._turn, "step": self._step}
+
+    def _log_call(self, call: Json) -> None:
+        self.log(
+            "tool/call", self._place() | {"callId": call["id"], "name": call["name"], "arguments": call["arguments"]}
+        )
+        if call["name"] in ("TodoWrite", "update_plan") and (todos := _todos(call["arguments"])) is not None:
+            self.log("todo/write", {"todos": todos})
+
+
+def _shared(these: Sequence[Said], those: Sequence[Said]) -> int:
+    """How many messages both begin with."""
+    differing = (count for count, (one, other) in enumerate(zip(these, those, strict=False)) if one is not other)
+    return next(differing, min(len(these), len(those)))
+
+
+def _todos(arguments: str) -> list[Json] | None:
+    with suppress(ValueError, RecursionError):
+        match json.loads(arguments):
+            case {"todos": list(items)} | {"plan": list(items)}:
+                return [
+                    {"content": text_at(item, "content") or text_at(item, "step"), "status": text_at(item, "status")}
+                    for item in items
+                    if isinstance(item, dict)
+                ]
+    return None
