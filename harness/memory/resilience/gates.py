@@ -18,7 +18,8 @@ from harness.i18n import N_, _
 from harness.memory import errors
 from harness.memory.recall import RecallEngine
 from harness.memory.records import MemorySource
-from harness.memory.resilience import faults
+from harness.memory.resilience import calls, faults
+from harness.memory.resilience.calls import outcome as outcome
 from harness.memory.resilience.trial import Job, Memory, Trial, tell, wait_for_parent
 
 Findings = dict[str, tuple[Any, Any]]  # claim -> (seen, demanded)
@@ -42,14 +43,6 @@ def case(contract: str) -> Callable[[Gate], Gate]:
     return register
 
 
-def outcome(action: Callable[[], Any]) -> Any:
-    """What a call returns, or the name of the memory error that it raises. Any other error is a surprise."""
-    try:
-        return action()
-    except errors.RemoteMemoryError as error:
-        return next(kind.__name__ for kind in type(error).__mro__ if kind.__module__ == errors.__name__)
-
-
 @case(N_("Of processes that write one memory at once, one stores it and the rest are told that it is a duplicate."))
 def concurrent_duplicate_write(trial: Trial, writers: int = 8) -> Findings:
     children = [trial.start(_race) for _ in range(writers)]
@@ -58,7 +51,7 @@ def concurrent_duplicate_write(trial: Trial, writers: int = 8) -> Findings:
         child.release()
     told = Counter(child.hear() for child in children)
     own = {child.hear() for child in children}
-    stored = _ids(trial)
+    stored = calls.ids(trial)
     return {
         N_("winners"): (told["stored"], 1),
         N_("processes"): (len(processes), writers),
@@ -74,30 +67,30 @@ def _race(store: Any) -> None:
     tell(own)
     wait_for_parent()
     with faults.slow_writes():
-        tell(outcome(partial(_append_to, store, TEA)))
+        tell(outcome(partial(calls.append_to, store, TEA)))
     with faults.slow_writes():
-        outcome(partial(_append_to, store, (own, *BUDGET[1:])))
+        outcome(partial(calls.append_to, store, (own, *BUDGET[1:])))
     tell(own)
 
 
 @case(N_("Other content or another source under a stored id is refused as a conflict, and the original stays."))
 def id_collision(trial: Trial) -> Findings:
-    _append(trial, TEA)
-    before = _read(trial)
+    calls.append(trial, TEA)
+    before = calls.read(trial)
     return {
-        N_("other content"): (_append(trial, ("tea", "Prefers coffee", TEA[2])), CONFLICT),
-        N_("original kept"): (_read(trial) == before, True),
-        N_("other source"): (_append(trial, ("tea", TEA[1], MemorySource("chat-9"))), CONFLICT),
-        N_("original still kept"): (_read(trial) == before, True),
-        N_("stored"): (_ids(trial), ["tea"]),
+        N_("other content"): (calls.append(trial, ("tea", "Prefers coffee", TEA[2])), CONFLICT),
+        N_("original kept"): (calls.read(trial) == before, True),
+        N_("other source"): (calls.append(trial, ("tea", TEA[1], MemorySource("chat-9"))), CONFLICT),
+        N_("original still kept"): (calls.read(trial) == before, True),
+        N_("stored"): (calls.ids(trial), ["tea"]),
     }
 
 
 @case(N_("Another user can neither read, recall nor append. Their repair changes nothing, and no error leaks."))
 def scope_isolation(trial: Trial) -> Findings:
     secret = ("alibi-41", "Hides the spare key in the shed", MemorySource("chat-77"))
-    _append(trial, secret)
-    before, said = _read(trial), []
+    calls.append(trial, secret)
+    before, said = calls.read(trial), []
 
     def as_bob(job: Job) -> str:
         try:
@@ -112,12 +105,12 @@ def scope_isolation(trial: Trial) -> Findings:
         N_("recall"): (as_bob(lambda store: RecallEngine(store).recall("key")), FOREIGN),
         N_("append"): (as_bob(lambda store: store.append(*BUDGET)), FOREIGN),
     }
-    as_bob(_mend)
+    as_bob(calls.repair)
     leaked = [text for text in ("alice", *secret[:2], secret[2].source_id) if text in "".join(said)]
     return findings | {
         N_("leaked"): (leaked, []),
-        N_("original kept"): (_read(trial) == before, True),
-        N_("stored"): (_ids(trial), [secret[0]]),
+        N_("original kept"): (calls.read(trial) == before, True),
+        N_("stored"): (calls.ids(trial), [secret[0]]),
     }
 
 
@@ -129,18 +122,18 @@ def corrupt_store(trial: Trial) -> Findings:
 
 
 def _after_cut(sound: Trial, name: Path, length: int) -> Findings:
-    whole, cut = _read(sound.copy()), sound.copy()
+    whole, cut = calls.read(sound.copy()), sound.copy()
     os.truncate(cut.folder / name, length)
     repaired, written = cut.copy(), cut.copy()
-    mended = _ids_after_repair(repaired)
-    acknowledged = ["tea"] if _append(written, TEA) == "stored" else []
+    mended = calls.ids_after_repair(repaired)
+    acknowledged = ["tea"] if calls.append(written, TEA) == "stored" else []
     findings: Findings = {
-        N_("read"): _refused_or_whole(_read(cut), whole),
-        N_("read after an append"): _refused_or_whole(_read(written, without="tea"), whole),
+        N_("read"): _refused_or_whole(calls.read(cut), whole),
+        N_("read after an append"): _refused_or_whole(calls.read(written, without="tea"), whole),
     }
     if not isinstance(mended, str):  # Repair can mend this damage, so it must be able to after an append too.
         findings[N_("repair keeps the first memory")] = ("budget" in mended, True)
-        findings[N_("repair after an append")] = (_ids_after_repair(written), mended + acknowledged)
+        findings[N_("repair after an append")] = (calls.ids_after_repair(written), mended + acknowledged)
     return findings
 
 
@@ -155,7 +148,10 @@ def restart_recall(trial: Trial) -> Findings:
         N_("same hits"): (again == first, True),
         N_("new process"): (reader != writer, True),
         N_("hits"): ([[rank, memory[0]] for rank, memory, _score in again], [[1, "tea"], [2, "budget"]]),
-        N_("content and provenance kept"): ([hit[1] for hit in again] == [_plain(*TEA), _plain(*BUDGET)], True),
+        N_("content and provenance kept"): (
+            [hit[1] for hit in again] == [calls.plain(*TEA), calls.plain(*BUDGET)],
+            True,
+        ),
         N_("files changed"): ([name.as_posix() for name in needed if after.get(name) != before[name]], []),
     }
 
@@ -164,7 +160,7 @@ def _recall(memories: list[Memory], store: Any) -> None:
     for memory in memories:
         store.append(*memory)
     hits = RecallEngine(store, clock=lambda: THEN).recall("green tea")
-    tell((os.getpid(), [(hit.rank, _plain(hit.memory_id, hit.content, hit.source), hit.score) for hit in hits]))
+    tell((os.getpid(), [(hit.rank, calls.plain(hit.memory_id, hit.content, hit.source), hit.score) for hit in hits]))
 
 
 def _run_to_the_end(trial: Trial, job: Job) -> Any:
@@ -178,7 +174,7 @@ def _is_needed(trial: Trial, name: Path) -> bool:
     lacking = trial.copy()
     (lacking.folder / name).unlink()
     try:
-        return bool(_read(lacking) != _read(trial.copy()))
+        return bool(calls.read(lacking) != calls.read(trial.copy()))
     except Exception:  # However the store takes the loss, it did need the file.
         return True
 
@@ -195,22 +191,22 @@ def bit_flip(trial: Trial) -> Findings:
 
 
 def _after_flip(sound: Trial, name: Path, offset: int) -> Findings:
-    whole, flipped = _read(sound.copy()), sound.copy()
+    whole, flipped = calls.read(sound.copy()), sound.copy()
 
     def flip_while_open(store: Any) -> Any:
-        _read_from(store)
+        calls.read_from(store)
         faults.flip_bit(flipped.folder / name, offset)
-        return _read_from(store)
+        return calls.read_from(store)
 
     while_open = outcome(lambda: flipped.use(flip_while_open))
     findings: Findings = {
-        N_("new store"): _refused_or_whole(_read(flipped), whole),
+        N_("new store"): _refused_or_whole(calls.read(flipped), whole),
         N_("open store"): _refused_or_whole(while_open, whole),
     }
-    _append(flipped, TEA)  # A store that rewrites its file must not seal the damage in.
-    findings[N_("read after an append")] = _refused_or_whole(_read(flipped, without="tea"), whole)
-    outcome(lambda: flipped.use(_mend))  # The memory was acknowledged, so it is not repair's to drop.
-    return findings | {N_("read after repair"): _refused_or_whole(_read(flipped, without="tea"), whole)}
+    calls.append(flipped, TEA)  # A store that rewrites its file must not seal the damage in.
+    findings[N_("read after an append")] = _refused_or_whole(calls.read(flipped, without="tea"), whole)
+    outcome(lambda: flipped.use(calls.repair))  # The memory was acknowledged, so it is not repair's to drop.
+    return findings | {N_("read after repair"): _refused_or_whole(calls.read(flipped, without="tea"), whole)}
 
 
 @case(N_("A writer killed in mid-append frees the lock. Repair keeps any torn bytes and every acknowledged memory."))
@@ -252,21 +248,21 @@ def _append_until(changes: int | None, folder: Path, store: Any) -> None:
 
 
 def _after_kill(wreck: Trial, torn: bytes, *, acknowledged: bool) -> Findings:
-    before, after = _ids(wreck), _ids_after_repair(wreck)
+    before, after = calls.ids(wreck), calls.ids_after_repair(wreck)
     due = ["tea", "budget"] if acknowledged or after == ["tea", "budget"] else ["tea"]
     kept = before != CORRUPT or any(torn.strip() in data for data in wreck.files().values())
     return {
         N_("after repair"): (after, due),
         N_("before repair"): (before, CORRUPT if before == CORRUPT else due),
         N_("torn bytes kept"): (kept, True),
-        N_("retry"): (_append(wreck, BUDGET), DUPLICATE if "budget" in due else "stored"),
-        N_("stored"): (_ids(wreck), ["tea", "budget"]),
+        N_("retry"): (calls.append(wreck, BUDGET), DUPLICATE if "budget" in due else "stored"),
+        N_("stored"): (calls.ids(wreck), ["tea", "budget"]),
     }
 
 
 def _worst(attempts: Iterable[Findings], sound: Trial, due: list[str]) -> Findings:
     """The findings of the first attempt that broke a claim, or else of the first of all."""
-    if (stored := _ids(sound.copy())) != due:
+    if (stored := calls.ids(sound.copy())) != due:
         return {N_("before any damage"): (stored, due)}
     first = None
     for findings in attempts:
@@ -283,43 +279,6 @@ def _refused_or_whole(read: Any, whole: Any) -> tuple[str, str]:
     if read == whole:
         return _("unharmed"), _("unharmed")
     return _("a memory is missing") if len(read) < len(whole) else _("a memory has changed"), CORRUPT
-
-
-def _read(trial: Trial, without: str = "") -> Any:
-    read = outcome(lambda: trial.use(_read_from))
-    return read if isinstance(read, str) else [memory for memory in read if memory[0] != without]
-
-
-def _read_from(store: Any) -> list[tuple[Any, ...]]:
-    return [_plain(record.memory_id, record.content, record.source) for record in store.read_all()]
-
-
-def _plain(memory_id: str, content: str, source: MemorySource) -> tuple[Any, ...]:
-    return memory_id, content, source.source_id, source.source_type, source.title, source.captured_at
-
-
-def _ids(trial: Trial) -> Any:
-    read = _read(trial)
-    return read if isinstance(read, str) else [memory[0] for memory in read]
-
-
-def _ids_after_repair(trial: Trial) -> Any:
-    outcome(lambda: trial.use(_mend))
-    return _ids(trial)
-
-
-def _mend(store: Any) -> None:
-    if hasattr(store, "repair"):  # A store that a kill cannot tear needs none.
-        store.repair()
-
-
-def _append(trial: Trial, memory: Memory) -> Any:
-    return outcome(lambda: trial.use(lambda store: _append_to(store, memory)))
-
-
-def _append_to(store: Any, memory: Memory) -> str:
-    store.append(*memory)
-    return "stored"
 
 
 def _noise(alphabet: str, length: int, seed: int = 0) -> str:
