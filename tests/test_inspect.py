@@ -18,6 +18,7 @@ def test_the_report_of_a_real_log():
     assert report == {
         "path": str(path),
         "ok": True,
+        "agent": "dsh",
         "format": 0,
         "id": "demo-crash",
         "events": 49,
@@ -30,6 +31,7 @@ def test_the_report_of_a_real_log():
         "current": [4, 17, 24, 33, 36, 47, 49],
         "shadowed": [],
         "roles": ["user", "assistant"] * 3 + ["user"],
+        "unanswered_calls": 1,
     }
 
 

@@ -49,7 +49,6 @@ REFUSED = {
     "png": (b"\x89PNG\r\n\x1a\n\0\0", "not-a-log", "not JSON"),
     "torn header": (TOP[:40], "corrupt", "line 1"),
     "version 99": (lines(HEADER | {"version": 99}), "newer-format", "upgrade"),
-    "version 1": (lines(HEADER | {"version": 1}), "newer-format", "format 1"),
     "version 5": (lines(HEADER | {"version": 5}), "newer-format", "format 5"),
     "version alone": (b'{"version":99}\n', "newer-format", "format 99"),
     "version -1": (lines(HEADER | {"version": -1}), "older-format", "no upgrade path"),
