@@ -58,7 +58,7 @@ def run_gates(
     timeout: float | None = None,
     progress: Callable[[float], None] = lambda fraction: None,
 ) -> dict[str, Outcome]:
-    """Run each gate `repeat` times, `workers` at once, for `timeout` seconds each. A gate's worst run is its outcome."""
+    """Run each gate `repeat` times, `workers` at once, for `timeout` seconds each. A gate's worst run counts."""
     if not gates or repeat < 1:
         raise ValueError(_("Run at least one gate, at least once: running none proves nothing."))
     names = list(gates) * repeat

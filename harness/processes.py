@@ -100,11 +100,11 @@ class Child:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.process.pid, getattr(signal, name))
 
-    def kill(self) -> None:
-        """No handler runs and no buffer is flushed. On return they are dead, and their locks are free."""
+    def kill(self) -> list[psutil.Process]:
+        """No handler runs and no buffer is flushed. Those that it returns are dead, and their locks are free."""
         with self._killing:
             if self._killed:
-                return
+                return []
             self.signal_group("SIGSTOP")  # Nothing more happens while we look for them.
             found = [*self.tree(), *self.family.members()]
             self.signal_group("SIGKILL")
@@ -116,6 +116,7 @@ class Child:
             if found:
                 self.family.kill()
             self._killed = True
+            return found
 
     def close(self) -> None:
         self.kill()

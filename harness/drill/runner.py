@@ -1,0 +1,76 @@
+"""Putting a command through the gates."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+from harness.drill.evidence import side_by_side
+from harness.drill.gates import GATES, Gate
+from harness.drill.report import GateReport, Report
+from harness.drill.stage import Stage
+from harness.drill.story import Broken, CannotStage
+from harness.gates import Attempt, Outcome, Result, run_gates
+from harness.i18n import _
+
+WORKERS, TIMEOUT = 4, 30.0
+
+
+def drill(
+    command: Sequence[str | os.PathLike[str]],
+    gates: Iterable[str] | None = None,
+    repeat: int = 1,
+    progress: Callable[[float], None] = lambda fraction: None,
+    *,
+    timeout: float = TIMEOUT,
+) -> Report:
+    """Run each gate `repeat` times. A first turn may take `timeout` seconds, and later waits are sized from it."""
+    if isinstance(command, str | os.PathLike) or not command:
+        raise ValueError(_('The command must be a list of words, such as ["python", "my_agent.py"].'))
+    if not 0 < timeout < 86_400:
+        raise ValueError(_("The timeout must be a number of seconds above 0, and under a day."))
+    names = list(GATES) if gates is None else [gates] if isinstance(gates, str) else list(gates)
+    if unknown := [name for name in names if name not in GATES]:
+        advice = _("There is no gate called {name!r}. Choose from: {gates}.")
+        raise ValueError(advice.format(name=unknown[0], gates=", ".join(GATES)))
+    words = [os.fspath(word) for word in command]
+    chosen = {name: partial(_play, GATES[name], words, timeout) for name in names}
+    outcomes = run_gates(chosen, repeat=repeat, workers=WORKERS, progress=progress)
+    return Report({name: _report(GATES[name], outcome) for name, outcome in outcomes.items()})
+
+
+def _play(gate: Gate, words: list[str], timeout: float, attempt: Attempt) -> Outcome:
+    if not (program := shutil.which(words[0])):
+        observed = _("The command {name} is missing, or is not executable.").format(name=Path(words[0]).name)
+        return Outcome("SKIP", observed, "missing")
+    stage = Stage([os.path.abspath(program), *words[1:]], attempt, timeout)
+    result: Result
+    try:
+        gate.play(stage)
+        result, code, observed = "PASS", "held", _("The promise held.")
+    except Broken as broken:
+        result, code, observed = "SKIP" if isinstance(broken, CannotStage) else "FAIL", broken.code, str(broken)
+    messages = side_by_side(stage.owed, stage.sent) if stage.sent else []
+    stderr = stage.stderr.replace(str(attempt.folder), "…")
+    return Outcome(result, observed, code, {"story": stage.story, "messages": messages, "stderr": stderr})
+
+
+def _report(gate: Gate, outcome: Outcome) -> GateReport:
+    evidence = outcome.evidence
+    story = evidence.get("story", [])
+    # An agent that fails in its very first turn has not met the gate yet, so the gate's cure would mislead.
+    unready = outcome.code in ("no_tool", "no_order", "no_result") or all(step.turn == 1 for step in story)
+    cure = _("First make one plain turn work, to the contract in docs/drill.md.") if unready else _(gate.cure)
+    return GateReport(
+        result=outcome.result,
+        contract=_(gate.contract),
+        observed=outcome.observed,
+        code=outcome.code,
+        story=story,
+        messages=evidence.get("messages", []),
+        stderr=evidence.get("stderr", evidence.get("error", "")),
+        cure=cure if outcome.result == "FAIL" else "",
+        runs=outcome.runs,
+        failures=outcome.failures,
+    )
