@@ -23,7 +23,40 @@ MOVED = {
     "harness.course.labs.clinic": "harness_lessons.clinic.lab",
     "harness.course.labs.incidents": "harness_lessons.clinic.patients",
 }
-RENAMED: dict[str, dict[str, str]] = {}  # old module: {old name: new name}
+RENAMED = {  # old module: {old name: new name}
+    "harness.course.labs.memory_twins": {
+        "Tidying": "SquashesSpaces",
+        "Flattering": "TellsAllTheyWon",
+        "Alarmist": "CallsDuplicateConflict",
+        "Hollow": "LosesTheWrite",
+        "Stuttering": "ListsTwice",
+        "Swallowing": "HidesConflict",
+        "Hoarding": "StoresConflictToo",
+        "Soothing": "CallsConflictDuplicate",
+        "Smudging": "ConflictSpoilsContent",
+        "Misattributing": "ConflictSpoilsSource",
+        "Peeking": "LetsBobRead",
+        "Filtering": "ShowsBobNothing",
+        "Trespassing": "LetsBobAppend",
+        "Quoting": "LeaksContent",
+        "Naming": "LeaksId",
+        "Blurting": "LeaksOnRead",
+        "Muttering": "LeaksOnAppend",
+        "Misreading": "WrongErrorOnRead",
+        "Miswriting": "WrongErrorOnAppend",
+        "Skipping": "SkipsTornTail",
+        "Raw": "RaisesParserError",
+        "Vague": "RaisesBaseError",
+        "Unchecked": "IgnoresChecksum",
+        "Dropping": "DropsBadRecords",
+        "Unsourced": "LosesSource",
+        "Blurring": "LosesPartOfSource",
+        "Renaming": "ChangesIds",
+        "Scribbling": "WritesOnRead",
+        "Restamping": "RecallRewritesTimes",
+        "Overzealous": "RepairCutsTooMuch",
+    },
+}
 
 
 class OldPaths:

@@ -10,10 +10,10 @@ import psutil
 import pytest
 
 from harness.course import check
+from harness.course.labs import memory_twins as twins
 from harness.memory import RemoteMemoryStore, RemoteMemoryValidationError
 from harness.memory.resilience import CASES, evaluate, write_report
 from harness.memory.resilience.trial import tell, wait_for_parent
-from harness_lessons.memory_resilience import twins
 from tests.course.test_exercises import run_answer_cell
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "memory" / "report-v1.json"

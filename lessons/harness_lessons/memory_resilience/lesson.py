@@ -161,7 +161,7 @@ exact_text(RemoteMemoryStore, scratch())
 # contract. A **twin** is the real store with exactly one defect put in.
 
 # %%
-show_source(twins.Tidying)
+show_source(twins.SquashesSpaces)
 
 # %% [markdown]
 # **Predict:** does our gate catch this twin?
@@ -172,7 +172,7 @@ recipe = "Dough:\n    500 g flour\n    260 ml water"
 pd.DataFrame(
     {
         kind.__name__: {repr(text): exact_text(kind, scratch(), text) for text in ("Buy flour", recipe)}
-        for kind in (RemoteMemoryStore, twins.Tidying)
+        for kind in (RemoteMemoryStore, twins.SquashesSpaces)
     }
 )
 
@@ -600,13 +600,13 @@ gate_matrix(gates_against([RemoteMemoryStore, *twins.TWINS.values()]))
 
 # %% [markdown]
 # One. Along a row, each gate fails on its own twin, so its pass on the real store means something. Down
-# a column, most twins pass six gates of the seven. (`Skipping` is caught twice, because a kill tears a
+# a column, most twins pass six gates of the seven. (`SkipsTornTail` is caught twice, because a kill tears a
 # record too.) An average would give a fine mark to `Scopeless`, which shows Bob everything. And a defect
 # for which we have written no gate would get full marks.
 #
 # ## Damage that still parses
 #
-# Look at the `Unchecked` twin, which ignores checksums. It passes every gate that this lesson has asked
+# Look at the `IgnoresChecksum` twin, which ignores checksums. It passes every gate that this lesson has asked
 # you for so far, and it would have served dumplings for two. Tearing a record breaks its JSON, so any
 # parser notices. The dangerous damage is the kind that still parses.
 #
@@ -648,7 +648,7 @@ check("bit_flip", bit_flip)
 # %%
 line = alices_store().path.read_bytes()
 sweeps = {
-    "Checksum ignored": flip_every_bit(twins.Unchecked, line, "alice"),
+    "Checksum ignored": flip_every_bit(twins.IgnoresChecksum, line, "alice"),
     "Checksum verified": flip_every_bit(RemoteMemoryStore, line, "alice"),
 }
 

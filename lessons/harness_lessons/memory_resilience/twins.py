@@ -1,8 +1,9 @@
 """Defective twins of the memory store, for lesson 5. Each is the real store with one thing wrong.
 
-A twin's docstring says what is wrong with it, and a learner whose gate misses it is shown that sentence.
+A twin's `defect` says what is wrong with it, and a learner whose gate misses it is shown that sentence.
 """
 
+import json
 import os
 import re
 import sys
@@ -17,6 +18,7 @@ import cloudpickle
 from msgspec.structs import replace
 
 from harness import disk
+from harness.i18n import N_
 from harness.memory import (
     MemoryRecord,
     MemorySource,
@@ -48,8 +50,8 @@ def _leak(store: RemoteMemoryStore) -> RemoteMemoryScopeError:
     return RemoteMemoryScopeError(f"this file belongs to another user: {theirs}")
 
 
-class Tidying(RemoteMemoryStore):
-    """It turns every run of white space into one space."""
+class SquashesSpaces(RemoteMemoryStore):
+    defect = N_("It turns every run of white space into one space.")
 
     def append(self, memory_id: str, content: str, source: MemorySource) -> MemoryRecord:
         return super().append(memory_id, " ".join(content.split()), source)
@@ -59,8 +61,7 @@ class Tidying(RemoteMemoryStore):
 
 
 class Lockless(RemoteMemoryStore):
-    """It takes no lock, so writers that overlap all find the id free."""
-
+    defect = N_("It takes no lock, so writers that overlap all find the id free.")
     WRITERS, PATIENCE = 8, 2.0  # Go on when so many have looked, or after so many seconds.
 
     @contextmanager
@@ -80,12 +81,16 @@ class Lockless(RemoteMemoryStore):
         with suppress(FileExistsError):  # A writer waits once, so one that works alone is not slowed again.
             (arrivals / f"{os.getpid()}-{threading.get_native_id()}").touch(exist_ok=False)
             deadline = time.monotonic() + self.PATIENCE
-            while len(os.listdir(arrivals)) < self.WRITERS and time.monotonic() < deadline:
+            while len(os.listdir(arrivals)) < self.WRITERS and time.monotonic() < deadline and self._more_may_come():
                 time.sleep(0.005)
 
+    def _more_may_come(self) -> bool:
+        """A store cannot know. The check can, and so spares a gate with too few writers the wait."""
+        return True
 
-class Flattering(RemoteMemoryStore):
-    """It stores the memory once, but tells every writer that it won."""
+
+class TellsAllTheyWon(RemoteMemoryStore):
+    defect = N_("It stores the memory once, but tells every writer that it won.")
 
     def append(self, memory_id: str, content: str, source: MemorySource) -> MemoryRecord:
         try:
@@ -94,16 +99,39 @@ class Flattering(RemoteMemoryStore):
             return self._records[memory_id]
 
 
-class Alarmist(RemoteMemoryStore):
-    """It tells the writer of an identical memory that there is a conflict."""
+class TellsNobodyTheyWon(RemoteMemoryStore):
+    defect = N_("It stores the memory once, but tells even the winner that it is a duplicate.")
+    ERROR: type[RemoteMemoryError] = RemoteMemoryDuplicateError
+
+    def append(self, memory_id: str, content: str, source: MemorySource) -> MemoryRecord:
+        super().append(memory_id, content, source)
+        raise self.ERROR(f"{memory_id!r} was not stored")
+
+
+class FailsTheWinner(TellsNobodyTheyWon):
+    defect = N_("It stores the memory and refuses the seven others, but the winner's `append` raises too.")
+    ERROR = RemoteMemoryError
+
+
+class FailsOneLoser(RemoteMemoryStore):
+    defect = N_("One of the writers that come second gets another error than the duplicate error.")
+
+    def _refuse_repeat(self, old: MemoryRecord, new: MemoryRecord) -> None:
+        if not (failed := Path(f"{self.path}.failed")).exists():
+            failed.touch()
+            raise RemoteMemoryError(f"{old.memory_id!r} was not stored")
+        super()._refuse_repeat(old, new)
+
+
+class CallsDuplicateConflict(RemoteMemoryStore):
+    defect = N_("It tells the writer of an identical memory that there is a conflict.")
 
     def _refuse_repeat(self, old: MemoryRecord, new: MemoryRecord) -> None:
         raise RemoteMemoryConflictError(f"{old.memory_id!r} is already stored")
 
 
-class Hollow(RemoteMemoryStore):
-    """It gives every writer the right answer, but the winner's memory never reaches the file."""
-
+class LosesTheWrite(RemoteMemoryStore):
+    defect = N_("It gives every writer the right answer, but the winner's memory never reaches the file.")
     elsewhere: RemoteMemoryStore | None = None  # Only an object that has appended knows where to look.
 
     def append(self, memory_id: str, content: str, source: MemorySource) -> MemoryRecord:
@@ -114,8 +142,8 @@ class Hollow(RemoteMemoryStore):
         return self.elsewhere.read_all() if self.elsewhere else super().read_all()
 
 
-class Stuttering(RemoteMemoryStore):
-    """It gives every writer the right answer, but `read_all` has the memory twice."""
+class ListsTwice(RemoteMemoryStore):
+    defect = N_("It gives every writer the right answer, but `read_all` has the memory twice.")
 
     def read_all(self) -> list[MemoryRecord]:
         return super().read_all() * 2
@@ -125,7 +153,7 @@ class Stuttering(RemoteMemoryStore):
 
 
 class Overwriting(RemoteMemoryStore):
-    """It lets other content take the place of a stored memory."""
+    defect = N_("It lets other content take the place of a stored memory.")
 
     def append(self, memory_id: str, content: str, source: MemorySource) -> MemoryRecord:
         try:
@@ -136,8 +164,8 @@ class Overwriting(RemoteMemoryStore):
             return new
 
 
-class Swallowing(RemoteMemoryStore):
-    """It keeps the original and drops the new memory, but raises nothing."""
+class HidesConflict(RemoteMemoryStore):
+    defect = N_("It keeps the original and drops the new memory, but raises nothing.")
 
     def append(self, memory_id: str, content: str, source: MemorySource) -> MemoryRecord:
         try:
@@ -146,8 +174,8 @@ class Swallowing(RemoteMemoryStore):
             return self._records[memory_id]
 
 
-class Hoarding(RemoteMemoryStore):
-    """It raises the conflict error, but stores the new memory as well, after the original."""
+class StoresConflictToo(RemoteMemoryStore):
+    defect = N_("It raises the conflict error, but stores the new memory as well, after the original.")
 
     def append(self, memory_id: str, content: str, source: MemorySource) -> MemoryRecord:
         try:
@@ -157,16 +185,15 @@ class Hoarding(RemoteMemoryStore):
             raise
 
 
-class Soothing(RemoteMemoryStore):
-    """It calls a conflict a duplicate, so the writer believes that its memory is stored."""
+class CallsConflictDuplicate(RemoteMemoryStore):
+    defect = N_("It calls a conflict a duplicate, so the writer believes that its memory is stored.")
 
     def _refuse_repeat(self, old: MemoryRecord, new: MemoryRecord) -> None:
         raise RemoteMemoryDuplicateError(f"{old.memory_id!r} is already stored")
 
 
-class Smudging(RemoteMemoryStore):
-    """It raises the conflict error, but only after it has overwritten the original's content."""
-
+class ConflictSpoilsContent(RemoteMemoryStore):
+    defect = N_("It raises the conflict error, but only after it has overwritten the original's content.")
     FIELD = "content"
     SMUDGE: object = "(overwritten)"
 
@@ -177,9 +204,8 @@ class Smudging(RemoteMemoryStore):
         super()._refuse_repeat(old, new)
 
 
-class Misattributing(Smudging):
-    """It raises the conflict error, but only after it has overwritten the original's source."""
-
+class ConflictSpoilsSource(ConflictSpoilsContent):
+    defect = N_("It raises the conflict error, but only after it has overwritten the original's source.")
     FIELD = "source"
     SMUDGE = MemorySource("(overwritten)")
 
@@ -188,14 +214,14 @@ class Misattributing(Smudging):
 
 
 class Scopeless(RemoteMemoryStore):
-    """It treats every user as the same user."""
+    defect = N_("It treats every user as the same user.")
 
     def __init__(self, path: str | os.PathLike[str], user_id: str, **options: Any) -> None:
         super().__init__(path, "everybody", **options)
 
 
-class Peeking(RemoteMemoryStore):
-    """It refuses Bob's `append`, but lets him read Alice's memories."""
+class LetsBobRead(RemoteMemoryStore):
+    defect = N_("It refuses Bob's `append`, but lets him read Alice's memories.")
 
     def read_all(self) -> list[MemoryRecord]:
         try:
@@ -204,8 +230,8 @@ class Peeking(RemoteMemoryStore):
             return _owned(self)
 
 
-class Filtering(RemoteMemoryStore):
-    """It answers Bob's `read_all` with an empty list, as if the file were his and new."""
+class ShowsBobNothing(RemoteMemoryStore):
+    defect = N_("It answers Bob's `read_all` with an empty list, as if the file were his and new.")
 
     def read_all(self) -> list[MemoryRecord]:
         try:
@@ -214,8 +240,8 @@ class Filtering(RemoteMemoryStore):
             return []
 
 
-class Trespassing(RemoteMemoryStore):
-    """It refuses Bob's `read_all`, but lets him append to Alice's file."""
+class LetsBobAppend(RemoteMemoryStore):
+    defect = N_("It refuses Bob's `read_all`, but lets him append to Alice's file.")
 
     def append(self, memory_id: str, content: str, source: MemorySource) -> MemoryRecord:
         try:
@@ -226,9 +252,8 @@ class Trespassing(RemoteMemoryStore):
             return new
 
 
-class Quoting(RemoteMemoryStore):
-    """It raises the scope error, with the content of Alice's memory in the message."""
-
+class LeaksContent(RemoteMemoryStore):
+    defect = N_("It raises the scope error, with the content of Alice's memory in the message.")
     FIELD = "content"
 
     def _refresh(self) -> list[MemoryRecord]:
@@ -239,14 +264,13 @@ class Quoting(RemoteMemoryStore):
             raise RemoteMemoryScopeError(f"{error}: {theirs}") from None
 
 
-class Naming(Quoting):
-    """It raises the scope error, with the id of Alice's memory in the message."""
-
+class LeaksId(LeaksContent):
+    defect = N_("It raises the scope error, with the id of Alice's memory in the message.")
     FIELD = "memory_id"
 
 
-class Blurting(RemoteMemoryStore):
-    """Its scope error gives away Alice's memory, but only when Bob reads."""
+class LeaksOnRead(RemoteMemoryStore):
+    defect = N_("Its scope error gives away Alice's memory, but only when Bob reads.")
 
     def read_all(self) -> list[MemoryRecord]:
         try:
@@ -258,8 +282,8 @@ class Blurting(RemoteMemoryStore):
         return _leak(self)
 
 
-class Muttering(RemoteMemoryStore):
-    """Its scope error gives away Alice's memory, but only when Bob appends."""
+class LeaksOnAppend(RemoteMemoryStore):
+    defect = N_("Its scope error gives away Alice's memory, but only when Bob appends.")
 
     def append(self, memory_id: str, content: str, source: MemorySource) -> MemoryRecord:
         try:
@@ -271,15 +295,15 @@ class Muttering(RemoteMemoryStore):
         return _leak(self)
 
 
-class Misreading(Blurting):
-    """When Bob reads, it calls Alice's sound file corrupt."""
+class WrongErrorOnRead(LeaksOnRead):
+    defect = N_("When Bob reads, it calls Alice's sound file corrupt.")
 
     def instead(self) -> RemoteMemoryError:
         return RemoteMemoryCorruptionError("this file is damaged")
 
 
-class Miswriting(Muttering):
-    """When Bob appends, it calls Alice's sound file corrupt."""
+class WrongErrorOnAppend(LeaksOnAppend):
+    defect = N_("When Bob appends, it calls Alice's sound file corrupt.")
 
     def instead(self) -> RemoteMemoryError:
         return RemoteMemoryCorruptionError("this file is damaged")
@@ -288,38 +312,52 @@ class Miswriting(Muttering):
 # Twins for corrupt_store and bit_flip
 
 
-class Skipping(RemoteMemoryStore):
-    """It passes over a torn last record without a word."""
+class SkipsTornTail(RemoteMemoryStore):
+    defect = N_("It passes over a torn last record without a word.")
 
     def read_all(self) -> list[MemoryRecord]:
         try:
             return super().read_all()
-        except RemoteMemoryCorruptionError:
-            if records.SEAL.search(self._read().rstrip(b"\n").rpartition(b"\n")[2]):
+        except RemoteMemoryCorruptionError as damage:
+            # A record that was cut short is torn even with a newline after it. Any other whole line is not.
+            last = self._read().rstrip(b"\r\n").rpartition(b"\n")[2]
+            if not (damage.torn or (last.startswith(b'{"version":1,"') and records.split_tail(last)[1] == last)):
                 raise
             return list(self._records.values())
 
 
-class Raw(RemoteMemoryStore):
-    """It reports damage with a bare `ValueError`, as a JSON parser would."""
-
-    ERROR: type[Exception] = ValueError
+class EmptyWhenDamaged(RemoteMemoryStore):
+    defect = N_("It answers with an empty list when its file is damaged.")
 
     def read_all(self) -> list[MemoryRecord]:
         try:
             return super().read_all()
         except RemoteMemoryCorruptionError:
-            raise self.ERROR("could not read the file") from None
+            return []
 
 
-class Vague(Raw):
-    """It reports damage with the base `RemoteMemoryError`, which a caller cannot tell from any other."""
+class RaisesParserError(RemoteMemoryStore):
+    defect = N_("It reports damage with a JSON parser's own error, which is a `ValueError`.")
 
-    ERROR = RemoteMemoryError
+    def read_all(self) -> list[MemoryRecord]:
+        try:
+            return super().read_all()
+        except RemoteMemoryCorruptionError:
+            raise self.instead() from None
+
+    def instead(self) -> Exception:
+        return json.JSONDecodeError("could not read the file", "", 0)
 
 
-class Unchecked(RemoteMemoryStore):
-    """It never looks at a checksum."""
+class RaisesBaseError(RaisesParserError):
+    defect = N_("It reports damage with the base `RemoteMemoryError`, which a caller cannot tell from any other.")
+
+    def instead(self) -> Exception:
+        return RemoteMemoryError("could not read the file")
+
+
+class IgnoresChecksum(RemoteMemoryStore):
+    defect = N_("It never looks at a checksum.")
 
     def _verify(self, line: bytes) -> None:
         found = re.fullmatch(rb'(.*),"checksum":"[^"]*"\}(\n?)', line)
@@ -331,8 +369,8 @@ class Unchecked(RemoteMemoryStore):
             return super()._refresh()
 
 
-class Dropping(RemoteMemoryStore):
-    """It notices a bad checksum, and quietly leaves out that record and all after it."""
+class DropsBadRecords(RemoteMemoryStore):
+    defect = N_("It notices a bad checksum, and quietly leaves out that record and all after it.")
 
     def read_all(self) -> list[MemoryRecord]:
         try:
@@ -346,9 +384,8 @@ class Dropping(RemoteMemoryStore):
 # Twins for restart_recall
 
 
-class Unsourced(RemoteMemoryStore):
-    """It keeps provenance only in the object that wrote it, so a restart loses it."""
-
+class LosesSource(RemoteMemoryStore):
+    defect = N_("It keeps provenance only in the object that wrote it, so a restart loses it.")
     wrote: frozenset[str] = frozenset()
 
     def append(self, memory_id: str, content: str, source: MemorySource) -> MemoryRecord:
@@ -362,22 +399,37 @@ class Unsourced(RemoteMemoryStore):
         return replace(record, source=MemorySource("(not kept)"))
 
 
-class Blurring(Unsourced):
-    """After a restart, a source has its `source_id` and has lost the rest."""
+class LosesPartOfSource(LosesSource):
+    defect = N_("After a restart, a source has its `source_id` and has lost the rest.")
 
     def after_restart(self, record: MemoryRecord) -> MemoryRecord:
         return replace(record, source=MemorySource(record.source.source_id, "(not kept)"))
 
 
-class Renaming(Unsourced):
-    """It makes up new ids after a restart."""
+class ChangesIds(LosesSource):
+    defect = N_("It makes up new ids after a restart.")
 
     def after_restart(self, record: MemoryRecord) -> MemoryRecord:
         return replace(record, memory_id=f"reloaded-{record.seq}")
 
 
-class Scribbling(RemoteMemoryStore):
-    """It adds a blank line to its file whenever it is read."""
+class ChangesRanks(LosesSource):
+    defect = N_("After a restart, its hits come in another order.")
+
+    def after_restart(self, record: MemoryRecord) -> MemoryRecord:
+        return record  # Ranking is the engine's work, so the check has the engine turn the hits round.
+
+
+class WritesAfterRestart(LosesSource):
+    defect = N_("After a restart, it adds a blank line to its file whenever it is read.")
+
+    def after_restart(self, record: MemoryRecord) -> MemoryRecord:
+        disk.append(self.path, b"\n")
+        return record
+
+
+class WritesOnRead(RemoteMemoryStore):
+    defect = N_("It adds a blank line to its file whenever it is read.")
 
     def read_all(self) -> list[MemoryRecord]:
         if self.path.exists():
@@ -385,8 +437,8 @@ class Scribbling(RemoteMemoryStore):
         return super().read_all()
 
 
-class Restamping(RemoteMemoryStore):
-    """The first recall rewrites the times in its file, which stays the same size."""
+class RecallRewritesTimes(RemoteMemoryStore):
+    defect = N_("The first recall rewrites the times in its file, which stays the same size.")
 
     def restamp(self) -> None:
         """A store cannot tell a recall from any other read, so the check has the engine call this."""
@@ -396,8 +448,8 @@ class Restamping(RemoteMemoryStore):
 # The twin for killed_writer
 
 
-class Overzealous(RemoteMemoryStore):
-    """Its repair cuts off the last whole record along with the torn one."""
+class RepairCutsTooMuch(RemoteMemoryStore):
+    defect = N_("Its repair cuts off the last whole record along with the torn one.")
 
     def repair(self) -> Path | None:
         if kept := super().repair():
@@ -410,8 +462,8 @@ TWINS: dict[str, type[RemoteMemoryStore]] = {
     "concurrent_duplicate_write": Lockless,
     "id_collision": Overwriting,
     "scope_isolation": Scopeless,
-    "corrupt_store": Skipping,
-    "restart_recall": Unsourced,
-    "bit_flip": Unchecked,
-    "killed_writer": Overzealous,
+    "corrupt_store": SkipsTornTail,
+    "restart_recall": LosesSource,
+    "bit_flip": IgnoresChecksum,
+    "killed_writer": RepairCutsTooMuch,
 }
