@@ -8,7 +8,7 @@ from typing import Any
 from hypothesis import strategies as st
 
 from harness.course.files import recorded
-from harness.course.judge import Case, Exercise, Wrong, call
+from harness.course.judge import Case, Exercise, Wrong, call, for_all, same, versus
 from harness.course.judge.logs import Draft, compact, logs, move, play, prune, tool_result
 from harness.course.show.events import LISTED, list_events
 from harness.i18n import N_, _
@@ -174,6 +174,23 @@ def with_hits(shadowed: int) -> Case:
     return WatchedIndex(a=play(*[mention(text="a hoe and a Rake")] * shadowed, compact_all(), *[mention()] * 3)), "rake"
 
 
+def require_every_page(answer: Any) -> None:
+    """The one large case. Every named mistake has been caught before it, so none is tried on it."""
+
+    def test(index: WatchedIndex, text: str) -> None:
+        expected, actual = [("a", seq) for seq in range(MOST_HITS)], search_with(answer, index, text)
+        if not same(expected, actual):
+            advice = _(
+                "Your answer is right on a few pages, but there may be any number of pages. Go on until one is empty."
+            )
+            got = shorten(actual) if isinstance(actual, list) else actual
+            raise Wrong("too-few-pages", _("the wrong answer"), versus(shorten(expected), got), advice=advice)
+
+    for_all(
+        test, [(WatchedIndex(a=play(*[mention(text="rake")] * MOST_HITS, compact_all())), "rake")], describe=describe
+    )
+
+
 @exercise.judged_by
 def judge(answer: Any) -> str:
     twice = play(call_about(), *(mention(**it) for it in mention.variations), compact_all(), compact_all())
@@ -194,13 +211,7 @@ def judge(answer: Any) -> str:
     log = logs(mention, mention, compact, compact, call_about, tool_result, prune, longest=8)
     texts = st.sampled_from(["rake", "RAKE hoe", "茶", "summary", "result"])
     compare([], st.tuples(st.builds(WatchedIndex, a=log, b=log), texts), diagnose_on=cases, advice=advice, examples=15)
-    compare(
-        [with_hits(MOST_HITS)],
-        diagnose_on=cases,
-        advice=_(
-            "Your answer is right on a few pages, but there may be any number of pages. Go on until one is empty."
-        ),
-    )
+    require_every_page(answer)
     return _("right on generated sessions, on the shed's, and on {count:,} hits that take many pages").format(
         count=MOST_HITS
     )

@@ -123,7 +123,7 @@ right("fold_goal")(goal_fold())
 wrong("fold_goal", "skips_the_tombstone")(goal_fold(cleared=lambda now: now))
 wrong("fold_goal", "keeps_rounds_after_clear")(goal_fold(cleared=lambda now: now | {"goal": None}))
 wrong("fold_goal", "misses_the_rounds")(goal_fold(kinds=()))
-wrong("fold_goal", "inherits_rounds")(goal_fold(carried=True))
+wrong("fold_goal", "wrong-answer")(goal_fold(carried=True))
 wrong("fold_goal", "wrong-answer")(goal_fold(kinds=("goal", "goal-note")))
 
 

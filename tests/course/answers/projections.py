@@ -165,7 +165,7 @@ def one_hit_at_a_time(index, text):
     return sorted(places(every_hit(index, text, step=1, limit=1, surface="shadowed")))
 
 
-wrong("find_shadowed", "wrong-answer")(
+wrong("find_shadowed", "too-few-pages")(
     lambda index, text: sorted(
         place for offset in range(0, 1000, 100) for place in places(index.search(text, limit=100, offset=offset).hits)
     )
@@ -202,20 +202,20 @@ def stretches(run):
 right("search_terms")(cutting(stretches))
 right("search_terms")(words.search_terms)
 right("search_terms")(lambda text: set(words.search_terms(text)))
-wrong("search_terms", "no-characters")(cutting(lambda run: [run]))
-wrong("search_terms", "no-order")(cutting(list))
-wrong("search_terms", "no-characters")(cutting(lambda run: [run[at : at + 2] for at in range(max(len(run) - 1, 1))]))
-wrong("search_terms", "whole-runs")(cutting(lambda run: [run, *words.search_terms(run)]))
-wrong("search_terms", "keeps-case")(cutting(stretches, "[A-Za-z0-9]+", str))
-wrong("search_terms", "misses-digits")(cutting(stretches, "[a-z]+"))
-wrong("search_terms", "part-of-a-word")(cutting(stretches, "[a-z0-9]"))
+wrong("search_terms", "has_only_pairs")(cutting(lambda run: [run]))
+wrong("search_terms", "has_only_characters")(cutting(list))
+wrong("search_terms", "has_only_pairs")(cutting(lambda run: [run[at : at + 2] for at in range(max(len(run) - 1, 1))]))
+wrong("search_terms", "adds_whole_runs")(cutting(lambda run: [run, *words.search_terms(run)]))
+wrong("search_terms", "keeps_case")(cutting(stretches, "[A-Za-z0-9]+", str))
+wrong("search_terms", "misses_digits")(cutting(stretches, "[a-z]+"))
+wrong("search_terms", "cuts_words_into_letters")(cutting(stretches, "[a-z0-9]"))
 wrong("search_terms", "misses-a-separator")(cutting(stretches, "[a-z0-9.]+"))
 wrong("search_terms", "misses-a-separator")(cutting(stretches, "[a-z0-9']+"))
 wrong("search_terms", "misses-a-separator")(cutting(stretches, "[a-z0-9-]+"))
-wrong("search_terms", "parts-digits")(cutting(stretches, "[a-z]+|[0-9]+"))
-wrong("search_terms", "drops-endings")(lambda text: [term.removesuffix("s") for term in words.search_terms(text)])
-wrong("search_terms", "pair-across-a-space")(lambda text: words.search_terms(re.sub("(?<=[一-鿿]) ", "", text)))
-wrong("search_terms", "pair-across-punctuation")(lambda text: cutting(stretches)(text.replace("，", "")))
+wrong("search_terms", "parts_letters_from_digits")(cutting(stretches, "[a-z]+|[0-9]+"))
+wrong("search_terms", "drops_endings")(lambda text: [term.removesuffix("s") for term in words.search_terms(text)])
+wrong("search_terms", "pairs_across_a_space")(lambda text: words.search_terms(re.sub("(?<=[一-鿿]) ", "", text)))
+wrong("search_terms", "pairs_across_punctuation")(lambda text: cutting(stretches)(text.replace("，", "")))
 
 
 @right("resume_fold")
