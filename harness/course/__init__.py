@@ -10,6 +10,7 @@ from harness.course.files import sample, sample_root, scratch
 from harness.course.judge import Exercise
 from harness.course.show.views import events_table, expecting, messages_table, show_source, view_log
 from harness.i18n import use_language
+from harness.replay import replay
 
 __all__ = [
     "EXERCISES",
@@ -19,6 +20,7 @@ __all__ = [
     "hint",
     "messages_table",
     "quiz",
+    "replay",
     "sample",
     "sample_root",
     "scratch",

@@ -57,9 +57,10 @@ def test_only_its_check_touches_an_answer(name):
 
 def test_the_solution_has_three_figures_with_alt_text(name):
     solved = nbformat.read(NOTEBOOKS / "solutions" / f"{name}.ipynb", as_version=4)
-    figures = [output for output in outputs_of(solved) if "image/png" in output.get("data", {})]
-    assert len(figures) >= 3
-    assert all(len(figure.metadata["image/png"]["alt"]) > 30 for figure in figures)
+    shown = "".join(output.get("data", {}).get("text/html", "") for output in outputs_of(solved))
+    alts = re.findall(r'class="harness-figure" alt="([^"]*)"', shown)
+    assert len(alts) >= 3
+    assert all(len(alt) > 30 for alt in alts)
 
 
 def run_learner_edition(name, times):

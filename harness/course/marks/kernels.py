@@ -12,15 +12,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
-import psutil
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager, KernelManager
 from nbclient import NotebookClient
 from nbformat import NotebookNode
 
 from harness.course.judge.verdict import STRICT
+from harness.processes import Family
 
-MARK = "HARNESS_RUN"  # Inherited by all that a kernel starts, so that it can be found and stopped.
 GRACE = 5.0  # Seconds that an interrupted cell has to stop.
 Outcome = Literal["ok", "error", "interrupted", "stuck", "died"]
 
@@ -102,11 +101,10 @@ def _launch_options() -> Iterator[dict[str, Any]]:
         environment |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temp))
         environment |= dict.fromkeys(("HOME", "USERPROFILE", "IPYTHONDIR"), str(home))
         # Two things stay where they were: packages installed with --user, and the slow-to-build font cache.
-        environment |= {"PYTHONUSERBASE": site.getuserbase(), "MPLCONFIGDIR": matplotlib.get_cachedir(), MARK: name}
+        environment |= {"PYTHONUSERBASE": site.getuserbase(), "MPLCONFIGDIR": matplotlib.get_cachedir()}
+        family = Family()
+        environment |= family.mark
         try:
             yield {"cwd": str(work), "env": environment, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         finally:
-            for process in psutil.process_iter():
-                with suppress(psutil.Error):
-                    if process.environ().get(MARK) == name:
-                        process.kill()
+            family.kill()

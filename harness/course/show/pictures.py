@@ -1,12 +1,15 @@
-"""The course's visual language. Each lesson's figures are in a module beside this one.
+"""The course's visual language. Each lesson's figures are in its own folder.
 
 Colours are Okabe and Ito's, which readers with any common colour blindness can tell apart.
 An event family keeps its colour in every lesson, and colour is never the only label.
+A figure is SVG that leaves its text to the browser, so it shows any script with no font installed for Python.
 """
 
 import base64
 import io
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any, ParamSpec
@@ -15,6 +18,8 @@ import matplotlib
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from harness.i18n import N_, _
+
 P = ParamSpec("P")
 
 BLUE, SKY, GREEN, YELLOW = "#0072B2", "#56B4E9", "#009E73", "#F0E442"
@@ -22,15 +27,15 @@ ORANGE, RED, PINK = "#E69F00", "#D55E00", "#CC79A7"
 INK, GREY, PALE = "#222222", "#8A8A8A", "#DDDDDD"
 GOOD, BAD = BLUE, RED  # for outcomes, where no event family is drawn
 
-FAMILIES = {
-    "user": BLUE,
-    "assistant": GREEN,
-    "stream": SKY,
-    "tool": ORANGE,
-    "state": PINK,
-    "compaction": RED,
-    "turn and step": INK,
-    "other": GREY,
+FAMILIES = {  # Call `_` on a name where it is drawn.
+    N_("user"): BLUE,
+    N_("assistant"): GREEN,
+    N_("stream"): SKY,
+    N_("tool"): ORANGE,
+    N_("state"): PINK,
+    N_("compaction"): RED,
+    N_("turn and step"): INK,
+    N_("other"): GREY,
 }
 _FAMILY_OF = {  # by whole type, or by the part before the slash
     "assistant/chunk": "stream",
@@ -42,6 +47,9 @@ WIDTH, DPI = 8.6, 150
 STYLE: Any = {
     "font.size": 10,
     "text.parse_math": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "harness",  # The same figure is the same bytes.
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
@@ -65,22 +73,43 @@ def colour(event_type: str) -> str:
     return FAMILIES[family(event_type)]
 
 
+@contextmanager
+def _styled() -> Iterator[None]:
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"Glyph \d+ .* missing|Matplotlib currently does not support")
+        yield
+
+
 @dataclass(frozen=True, repr=False)
 class Picture:
-    """A finished figure. nbval ignores pixels but compares `alt`, so put the figure's numbers there."""
+    """A finished figure. nbval ignores the drawing but compares `alt`, so put the figure's numbers there."""
 
-    png: bytes
+    figure: Figure
     alt: str
 
-    def __repr__(self) -> str:
-        return f"Figure: {self.alt}"
+    @property
+    def svg(self) -> bytes:
+        return self._saved("svg", metadata={"Creator": None, "Date": None})
 
-    def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, str], dict[str, Any]]:
-        encoded, width = base64.b64encode(self.png).decode("ascii"), round(WIDTH * 96)
-        # JupyterLab drops the alt text of a bare image, so there is an HTML form that keeps it.
-        tag = Markup('<img alt="{}" src="data:image/png;base64,{}" width="{}" style="max-width:100%">')
-        data = {"image/png": encoded, "text/html": str(tag.format(self.alt, encoded, width))}
-        return data, {"image/png": {"alt": self.alt, "width": width}}
+    @property
+    def png(self) -> bytes:
+        """Drawn with Python's fonts, which may lack some scripts."""
+        return self._saved("png", metadata={"Software": None})
+
+    def _saved(self, kind: str, **options: Any) -> bytes:
+        with _styled():
+            self.figure.savefig(file := io.BytesIO(), format=kind, dpi=DPI, **options)
+        return file.getvalue()
+
+    def __repr__(self) -> str:
+        return _("Figure: {description}").format(description=self.alt)
+
+    def _repr_html_(self) -> str:
+        # As an image and not inline, it keeps its alt text, and shows in a notebook that is not trusted yet.
+        tag = Markup(
+            '<img class="harness-figure" alt="{}" src="data:image/svg+xml;base64,{}" width="{}" style="max-width:100%">'
+        )
+        return str(tag.format(self.alt, base64.b64encode(self.svg).decode("ascii"), round(WIDTH * 96)))
 
 
 def canvas(height: float) -> Figure:
@@ -93,10 +122,7 @@ def picture(draw: Callable[P, tuple[Figure, str]]) -> Callable[P, Picture]:
 
     @wraps(draw)
     def drawn(*args: P.args, **kwargs: P.kwargs) -> Picture:
-        with matplotlib.rc_context(STYLE):
-            figure, alt = draw(*args, **kwargs)
-            png = io.BytesIO()
-            figure.savefig(png, format="png", dpi=DPI, metadata={"Software": None})
-        return Picture(png.getvalue(), alt)
+        with _styled():
+            return Picture(*draw(*args, **kwargs))
 
     return drawn

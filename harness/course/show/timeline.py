@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from harness.course.show.pictures import FAMILIES, canvas, family, picture
+from harness.i18n import _
 from harness.session import Event
 
 MOST_TURNS, MOST_MARKS = 12, 2000
@@ -30,10 +31,15 @@ def timeline(events: Sequence[Event]) -> tuple[Figure, str]:
         for number, start in enumerate(starts, 1):
             end = next((seq for seq in ends if seq > start), len(events) - 1)
             axes.axvspan(start - 0.5, end + 0.5, facecolor="#EFEFEF", edgecolor="white", linewidth=2, zorder=0)
-            axes.text((start + end) / 2, -0.72, f"turn {number}", ha="center", va="center", fontsize=9)
-    axes.set_yticks(range(len(lanes)), [f"{name} ({len(seqs):,})" for name, seqs in lanes.items()])
-    axes.set(ylim=(len(lanes) - 0.5, -1.1), xlabel="seq", title=f"{len(events):,} events, by family")
+            axes.text(
+                (start + end) / 2, -0.72, _("turn {number}").format(number=number), ha="center", va="center", fontsize=9
+            )
+    axes.set_yticks(range(len(lanes)), [f"{_(name)} ({len(seqs):,})" for name, seqs in lanes.items()])
+    axes.set(
+        ylim=(len(lanes) - 0.5, -1.1), xlabel="seq", title=_("{count:,} events, by family").format(count=len(events))
+    )
     axes.margins(x=0.01)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    counts = ", ".join(f"{name} {len(seqs)}" for name, seqs in lanes.items()) or "none"
-    return figure, f"A timeline of {len(events)} events in {len(starts)} turns. Events by family: {counts}."
+    counts = ", ".join(f"{_(name)} {len(seqs)}" for name, seqs in lanes.items()) or "0"
+    alt = _("A timeline of {events} events in {turns} turns. Events by family: {counts}.")
+    return figure, alt.format(events=len(events), turns=len(starts), counts=counts)

@@ -9,6 +9,7 @@ from matplotlib.ticker import PercentFormatter
 from harness.course.show.events import gist
 from harness.course.show.pictures import FAMILIES, GREY, INK, canvas, colour, family, picture
 from harness.course.show.timeline import timeline
+from harness.i18n import _
 from harness.persistence.format.lines import encode_line
 from harness.session import Event, Surface
 from harness.session.surface import message_of
@@ -28,17 +29,19 @@ def shares(events: Sequence[Event]) -> tuple[Figure, str]:
     figure = canvas(1.1 + 0.3 * len(names))
     panels = figure.subplots(1, 2, sharex=True, sharey=True)
     said = []
-    for axes, totals, unit in zip(panels, (counts, sizes), ("events", "bytes"), strict=True):
+    titles = (_("Share of {total:,} events"), _("Share of {total:,} bytes"))
+    for axes, totals, title in zip(panels, (counts, sizes), titles, strict=True):
         parts = [totals[name] / totals.total() for name in names]
-        bars = axes.barh(names, parts, color=[FAMILIES[name] for name in names])
+        bars = axes.barh(list(map(_, names)), parts, color=[FAMILIES[name] for name in names])
         axes.bar_label(bars, [f"{part:.0%}" for part in parts], padding=3)
-        axes.set(title=f"Share of {totals.total():,} {unit}", xlabel=f"share of {unit}")
+        axes.set(title=title.format(total=totals.total()), xlabel=_("share"))
         axes.margins(x=0.12)
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        listed = ", ".join(f"{name} {part:.0%}" for name, part in zip(names, parts, strict=True))
-        said.append(f"Share of {unit}: {listed}.")
+        said.append(", ".join(f"{_(name)} {part:.0%}" for name, part in zip(names, parts, strict=True)))
     panels[0].invert_yaxis()
-    return figure, "Two bar charts. " + " ".join(said)
+    return figure, _("Two bar charts. Share of events: {events}. Share of bytes: {bytes}.").format(
+        events=said[0], bytes=said[1]
+    )
 
 
 @picture
@@ -61,14 +64,24 @@ def log_beside_messages(events: Sequence[Event]) -> tuple[Figure, str]:
         axes.plot([0.42, 0.54], [row[seq], position], color=colour(event.type), linewidth=1.2)
         axes.plot(0.55, position, "s", color=colour(event.type))
         axes.text(0.565, position, f"{message_of(event)['role']}: {shorten(gist(event), 40)}", va="center", fontsize=9)
-    axes.text(0, -1.3, f"The log's {len(shown)} surface events, by seq", weight="bold", fontsize=11)
-    axes.text(0.54, top - 1.3, f"The {len(surface.current)} messages that the model sees", weight="bold", fontsize=11)
+    axes.text(
+        0, -1.3, _("The log's {count} surface events, by seq").format(count=len(shown)), weight="bold", fontsize=11
+    )
+    axes.text(
+        0.54,
+        top - 1.3,
+        _("The {count} messages that the model sees").format(count=len(surface.current)),
+        weight="bold",
+        fontsize=11,
+    )
     if surface.shadowed and top > 2:
         gone = [row[seq] for seq in surface.shadowed]
         axes.vlines(0.43, min(gone) - 0.3, max(gone) + 0.3, color=GREY)
-        note = f"{len(gone)} shadowed (hollow squares):\nstill in the log, no longer sent"
+        note = _("{count} shadowed (hollow squares):\nstill in the log, no longer sent").format(count=len(gone))
         axes.text(0.445, (min(gone) + max(gone)) / 2, note, va="center", color="#555555")
     axes.set(xlim=(-0.01, 1), ylim=(len(shown) - 0.3, -2.2))
     axes.set_axis_off()
-    alt = f"Of {len(shown)} surface events, {len(surface.shadowed)} are shadowed."
-    return figure, f"{alt} The model sees seqs {', '.join(map(str, surface.current))}, in that order."
+    alt = _("Of {count} surface events, {shadowed} are shadowed. The model sees seqs {seqs}, in that order.")
+    return figure, alt.format(
+        count=len(shown), shadowed=len(surface.shadowed), seqs=", ".join(map(str, surface.current))
+    )

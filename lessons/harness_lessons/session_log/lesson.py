@@ -21,7 +21,7 @@ import pandas as pd
 
 from harness.agent import Agent, Call, Reply, ScriptedModel
 from harness.course import check, hint, quiz, solution, starter
-from harness.course import events_table, messages_table, sample, scratch, show_source
+from harness.course import events_table, messages_table, replay, sample, scratch, show_source
 from harness_lessons.session_log.figures import log_beside_messages, shares, timeline
 from harness.persistence import read_log
 from harness.session import Session, user_message
@@ -301,6 +301,20 @@ last_reply = max(event.seq for event in picnic.events if event.type == "assistan
 back_then = Session("replay", picnic.events[:last_reply])
 
 back_then.derive_messages() == model.requests[-1]
+
+# %% [markdown]
+# A **replay** does that for every moment at once. Drag its slider, or click on it and use the arrow
+# keys. It opens on the event just before the shed's summary.
+#
+# **Predict:** what does one step forward do to the request?
+
+# %%
+replay(compacted, at=161)
+
+# %% [markdown]
+# Sixteen messages leave it in one event. Search for a word from the first prompt, and the replay tells
+# you when the model first saw it, and when it forgot. (The panels on crashes and on logged state are for
+# lessons 1 and 3.)
 
 # %% [markdown]
 # ## Check yourself
