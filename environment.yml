@@ -14,6 +14,7 @@ dependencies:
   - jupyter>=1.1,<2
   - jupyterlab>=4.2,<5
   - jupytext>=1.16,<2
+  - markdown-it-py>=3,<5
   - matplotlib-base>=3.9,<4
   - msgspec>=0.21,<1
   - nbclient>=0.10,<1

@@ -14,8 +14,8 @@ from harness.persistence.format.layout import log_path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 IS_CHECKOUT = not (_PACKAGE / "_bundled").is_dir()
-_HOME = _PACKAGE.parent if IS_CHECKOUT else _PACKAGE / "_bundled"
-DATA, NOTEBOOKS = _HOME / "data", _HOME / "lessons"
+PROJECT = _PACKAGE.parent if IS_CHECKOUT else _PACKAGE / "_bundled"
+DATA, NOTEBOOKS = PROJECT / "data", PROJECT / "lessons"
 _numbers = itertools.count(1)
 
 

@@ -4,96 +4,119 @@ import importlib.util
 import re
 import shutil
 import subprocess
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import nbformat
+from babel import Locale
 
-from harness.course.files import DATA, NOTEBOOKS, scratch
+from harness import i18n, processes
+from harness.course.files import PROJECT, scratch
 from harness.course.marks.kernels import execute
-from harness.course.publish.sources import CHECK_CALL, read_source
-from harness.course.syllabus import LESSONS
+from harness.course.publish import prose
+from harness.course.publish.catalogues import PAGES
+from harness.course.publish.sources import CHECK_IMPORT, NOTEBOOK_ONLY, QUIZ_CALL, as_saved, read_source
+from harness.course.show.cards import TEMPLATES
+from harness.course.syllabus import LESSONS, all_questions
+from harness.i18n import ENGLISH, N_, _, speaking
 
-PROJECT = NOTEBOOKS.parent
-CONFIGURATION = """
-project = html_title = "How an agent remembers"
-extensions = ["myst_nb"]
-html_theme = "furo"
-html_copy_source = html_show_copyright = False
-html_static_path = ["_static"]
-html_css_files = ["book.css"]
-nb_execution_mode = "off"
-nb_mime_priority_overrides = [("html", "image/png", 5)]
-nb_render_markdown_format = "myst"
-myst_heading_anchors = 3
-myst_enable_extensions = ["deflist"]
-exclude_patterns = ["jupyter_execute"]
-"""
-STYLE = """
-.cell_output { overflow-x: auto; }
-.highlight pre { white-space: pre-wrap; }
-table.dataframe { border: 0; border-collapse: collapse; font-size: 0.85em; }
-table.dataframe td, table.dataframe th {
-  border: 0; border-bottom: 1px solid var(--color-background-border); padding: 0.2em 0.6em; text-align: left;
-}
-"""
-PARTS = ("logs", "projections", "state", "storage", "scheduler", "sandbox", "memory")  # in the lessons' order
+THEME = Path(__file__).with_name("sphinx")
+REFERENCE = (
+    "architecture logs writing transcripts replay projections state storage agent scheduler sandbox drill memory"
+)
 SECTIONS = {  # Sphinx names any page that is missing here, and the build fails.
-    "Lessons": ["docs/learning", "lessons/*", "docs/glossary"],
-    "Teaching": ["docs/teaching/index", "docs/authoring"],
-    "Reference": ["docs/architecture", *(f"docs/{part}" for part in PARTS), "docs/reliability", "data/README"],
+    N_("Lessons"): ["docs/learning", "lessons/*", "docs/glossary"],
+    N_("Teaching"): ["docs/teaching/index", "docs/authoring", "CONTRIBUTING"],
+    N_("Reference"): [*(f"docs/{page}" for page in REFERENCE.split()), "docs/reliability", "data/README"],
 }
 
 
-def build_book(output_dir: Path, *, progress: Callable[[float], None] = lambda fraction: None) -> Path:
+def build_book(
+    output_dir: Path, *, languages: Sequence[str] = (), progress: Callable[[float], None] = lambda fraction: None
+) -> Path:
     """Return the site's first page. Files in `output_dir` that are not the site's are left alone."""
     if not all(map(importlib.util.find_spec, ("myst_nb", "furo"))):
         raise ValueError("the book needs the extra `book`: run `uv run --extra book harness book` in a checkout")
+    sources = {i18n.known(language): scratch() for language in languages or i18n.languages()}
     output_dir.mkdir(parents=True, exist_ok=True)
-    source = scratch()
-    _write_pages(source)
-    (source / "lessons").mkdir()
+    for language, source in sources.items():
+        with speaking(language):
+            _write_pages(source, list(sources))
     with ThreadPoolExecutor(2) as pool:
-        for done, _ in enumerate(pool.map(lambda name: _write_lesson(name, source / "lessons"), LESSONS), 1):
-            progress(done / len(LESSONS))
-    site = scratch() / "html"
-    command = [sys.executable, "-m", "sphinx", "-q", "-W", "--keep-going", "-d", scratch(), source, site]
-    sphinx = subprocess.run(list(map(str, command)), capture_output=True, encoding="utf-8", errors="replace")
+        jobs = [pool.submit(_write_lesson, name, *edition) for edition in sources.items() for name in LESSONS]
+        for done, job in enumerate(jobs, 1):
+            job.result()
+            progress(done / len(jobs))
+        list(pool.map(_run_sphinx, sources.values(), (output_dir / _folder_of(language) for language in sources)))
+    return output_dir / _folder_of(next(iter(sources))) / "index.html"
+
+
+def _folder_of(language: str) -> str:
+    return "" if language == ENGLISH else f"{language}/"
+
+
+def _run_sphinx(source: Path, output_dir: Path) -> None:
+    site = scratch()
+    command = processes.python("-m", "sphinx", "-q", "-W", "--keep-going", "-d", scratch(), source, site)
+    sphinx = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
     if sphinx.returncode:
         raise ValueError(f"Sphinx could not build the book:\n{sphinx.stderr}")
     shutil.copytree(site, output_dir, dirs_exist_ok=True)
-    return output_dir / "index.html"
 
 
-def _write_lesson(name: str, folder: Path) -> None:
+def _write_lesson(name: str, language: str, source: Path) -> None:
     """The learner edition has every figure and no answer. On a page, a check could only say "not started"."""
-    notebook = read_source(name).learner
-    notebook.cells = [cell for cell in notebook.cells if not CHECK_CALL.match(cell.source)]
-    for cell in execute(notebook, strict=False).cells:
-        for output in cell.get("outputs", ()):
-            if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):
-                cell.metadata["mystnb"] = {"image": {"alt": alt}}
-    nbformat.write(notebook, folder / f"{name}.ipynb")
+    notebook = read_source(name, language).learner
+    (source / "_static" / f"{name}.ipynb").write_bytes(as_saved(notebook))
+    notebook.cells = [cell for cell in notebook.cells if not cell.source.startswith(CHECK_IMPORT)]
+    cells = []
+    with speaking(language):
+        for cell in execute(notebook, strict=False).cells:
+            if any(output.get("name") == "stderr" for output in cell.get("outputs", ())):
+                raise ValueError(f"{name} ({language}) gives a warning in this cell:\n{cell.source}")
+            if asked := QUIZ_CALL.fullmatch(cell.source):
+                quiz = TEMPLATES.get_template("quiz.html").render(question=all_questions()[asked[1]])
+                cells.append(nbformat.v4.new_markdown_cell(quiz))
+            elif NOTEBOOK_ONLY not in cell.metadata.get("tags", ()):
+                cells.append(cell)
+        link = TEMPLATES.get_template("to_notebook.html").render(name=name)
+    notebook.cells = [cells[0], nbformat.v4.new_markdown_cell(link), *cells[1:]]
+    nbformat.write(notebook, source / "lessons" / f"{name}.ipynb")
 
 
-def _write_pages(source: Path) -> None:
-    shutil.copytree(PROJECT / "docs", source / "docs")
-    for name, text in {"conf.py": CONFIGURATION, "_static/book.css": STYLE}.items():
-        (source / name).parent.mkdir(exist_ok=True)
-        (source / name).write_text(text, encoding="utf-8")
-    (source / "data").mkdir()
-    shutil.copy(DATA / "README.md", source / "data")
+def _write_pages(source: Path, editions: Sequence[str]) -> None:
+    shutil.copytree(THEME, source, dirs_exist_ok=True)
+    for folder in ("docs", "examples"):
+        shutil.copytree(PROJECT / folder, source / folder, ignore=shutil.ignore_patterns("*.*-*.md", "__pycache__"))
+    notes = {
+        f"lessons/harness_lessons/{it.folder.name}/teaching.md": it.folder / "teaching.md" for it in LESSONS.values()
+    }
+    for name, original in (
+        {it: PROJECT / it for it in (*PAGES, "data/README.md", "CONTRIBUTING.md", "LICENSE")} | notes
+    ).items():
+        text = original.read_text(encoding="utf-8")
+        text = prose.translate(text) if name in PAGES else text
+        (source / name).parent.mkdir(parents=True, exist_ok=True)
+        # The book has its own link between languages, on every page.
+        (source / name).write_text(re.sub(r"^.*\]\(README\.\w+-\w+\.md\).*$", "", text, flags=re.M), encoding="utf-8")
+    (source / "README.md").rename(source / "index.md")
+    up = "" if i18n.language() == ENGLISH else "../"
+    others = {Locale.parse(it).display_name: up + _folder_of(it) for it in editions if it != i18n.language()}
     # The contents are added here so that the same pages read cleanly in the repository.
-    readme = re.sub(r"\[([^]]+)\]\(LICENSE\)", r"\1", (PROJECT / "README.md").read_text(encoding="utf-8"))
-    contents = "".join(_toctree(entries, caption) for caption, entries in SECTIONS.items())
-    (source / "index.md").write_text(readme + contents, encoding="utf-8")
-    with (source / "docs/teaching/index.md").open("a", encoding="utf-8") as guide:
-        guide.write(_toctree(["*"], ""))
+    additions = {
+        "index.md": "".join(_toctree(entries, _(caption)) for caption, entries in SECTIONS.items()),
+        "docs/teaching/index.md": _toctree([f"/{name.removesuffix('.md')}" for name in notes], ""),
+        "conf.py": (
+            f"project = html_title = {_('How an agent remembers')!r}\n"
+            f"language = {i18n.language()!r}\nhtml_context = {dict(editions=others)!r}\n"
+        ),
+    }
+    for name, text in additions.items():
+        with (source / name).open("a", encoding="utf-8") as file:
+            file.write(text)
 
 
 def _toctree(entries: list[str], caption: str) -> str:
-    return "\n".join(
-        ["", "```{toctree}", ":hidden:", ":glob:", f":caption: {caption}" * bool(caption), *entries, "```\n"]
-    )
+    options = [":hidden:", ":glob:", *([f":caption: {caption}"] if caption else [])]
+    return "\n".join(["", "```{toctree}", *options, "", *entries, "```\n"])

@@ -1,4 +1,4 @@
-"""`harness build`: write each lesson's learner edition and its executed solution."""
+"""`harness build`: write each lesson's learner editions and its executed solution, and the translated pages."""
 
 import re
 import tempfile
@@ -6,40 +6,58 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import nbformat
+from babel.core import get_global
 from nbclient.exceptions import CellExecutionError
 from nbformat import NotebookNode
 
-from harness.course.files import IS_CHECKOUT, NOTEBOOKS
+from harness.course.files import IS_CHECKOUT, NOTEBOOKS, PROJECT
 from harness.course.marks.kernels import execute
-from harness.course.publish.sources import read_source
+from harness.course.publish import catalogues, prose
+from harness.course.publish.sources import as_saved, read_source
 from harness.course.syllabus import LESSONS, find_lesson
+from harness.i18n import ENGLISH, languages, speaking
+
+
+def require_checkout() -> None:
+    if not IS_CHECKOUT:
+        raise ValueError("this changes the course's own files, so it needs a checkout of the repository")
 
 
 def build(lessons: Iterable[str] = ()) -> Iterator[str]:
     """Build the named lessons, or all of them, and yield each name when it is done."""
-    if not IS_CHECKOUT:
-        raise ValueError("building changes the course's own files, so it needs a checkout of the repository")
+    require_checkout()
     for name in _names(lessons):
-        source = read_source(name)
+        solved = read_source(name).solved
         try:
-            execute(source.solved, strict=True)
+            execute(solved, strict=True)
         except CellExecutionError as error:
             plain = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
             raise ValueError(f"{name} does not run to its end.\n{plain}") from None
-        _refuse_local_paths(name, source.solved)
-        for path, notebook in _editions(name, source.learner, source.solved, NOTEBOOKS):
-            path.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8", newline="\n")
+        _refuse_local_paths(name, solved)
+        (NOTEBOOKS / "solutions" / f"{name}.ipynb").write_bytes(as_saved(solved))
+        write_unexecuted([name])
         yield name
 
 
+def write_unexecuted(names: Iterable[str] = LESSONS) -> None:
+    """The learner editions in every language, and the translated pages."""
+    notebooks = {path: as_saved(notebook) for name in names for path, notebook in _learner_editions(name, NOTEBOOKS)}
+    for path, data in (notebooks | dict(_translated_pages())).items():
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(data)
+
+
 def stale(lessons: Iterable[str] = (), folder: Path = NOTEBOOKS) -> list[str]:
-    """A sentence for each generated notebook that its source would not give. Nothing is executed."""
+    """A sentence for each generated file that its source would not give. Nothing is executed."""
     problems = []
     for name in _names(lessons):
-        source = read_source(name)
-        for path, fresh in _editions(name, source.learner, source.solved, folder):
-            if problem := _difference(path, fresh, executed=fresh is source.solved):
+        solved = read_source(name).solved
+        for path, fresh in [*_learner_editions(name, folder), (folder / "solutions" / f"{name}.ipynb", solved)]:
+            if problem := _difference(path, fresh, executed=fresh is solved):
                 problems.append(f"{path.relative_to(folder).as_posix()} {problem}: run `harness build {name[:2]}`")
+    for path, data in () if lessons else _translated_pages():
+        if not path.exists() or path.read_bytes() != data:
+            problems.append(f"{path.name} is stale: run `harness translate`")
     return problems
 
 
@@ -47,8 +65,23 @@ def _names(lessons: Iterable[str]) -> list[str]:
     return [find_lesson(wanted).name for wanted in lessons] or list(LESSONS)
 
 
-def _editions(name: str, learner: NotebookNode, solved: NotebookNode, folder: Path) -> list[tuple[Path, NotebookNode]]:
-    return [(folder / f"{name}.ipynb", learner), (folder / "solutions" / f"{name}.ipynb", solved)]
+def _learner_editions(name: str, folder: Path) -> Iterator[tuple[Path, NotebookNode]]:
+    for language in languages():
+        yield folder / ("" if language == ENGLISH else language) / f"{name}.ipynb", read_source(name, language).learner
+
+
+def _translated_pages() -> Iterator[tuple[Path, bytes]]:
+    """README.md gives README.zh-CN.md. Each stands beside its original, and links to what else is translated."""
+    stems = "|".join(Path(page).stem for page in catalogues.PAGES)
+    for language in languages()[1:]:
+        likely = get_global("likely_subtags").get(language, language).split("_")
+        suffix = f".{likely[0]}-{likely[-1]}.md"
+        for original in map(PROJECT.joinpath, catalogues.PAGES):
+            with speaking(language):
+                text = prose.translate(original.read_text(encoding="utf-8"))
+            text = re.sub(rf"(?<!\[English)(\]\((?:docs/)?(?:{stems}))\.md(?:#[^)]*)?\)", rf"\1{suffix})", text)
+            text = re.sub(r"(\]\((?:\.\./)?lessons/)(?=\d)", rf"\1{language}/", text)
+            yield original.with_suffix(suffix), text.encode()
 
 
 def _difference(path: Path, fresh: NotebookNode, *, executed: bool) -> str | None:

@@ -17,9 +17,10 @@ from harness.i18n import ENGLISH, speaking
 
 BEGIN, END, STARTER = "# BEGIN SOLUTION", "# END SOLUTION", "# STARTER:"
 CHECK_CALL = re.compile(r"""\bcheck\(\s*["'](\w+)["']""")
-QUIZ_CALL = re.compile(r'\bquiz\("(\w+)", "(\w)"\)')
+QUIZ_CALL = re.compile(r'\bquiz\("(\w+)", "([\w?])"\)')
 CHECK_IMPORT = "from harness.course import check, hint\n\n"  # So that a check runs in a fresh kernel too.
 LANGUAGE_CELL = 'from harness.course import use_language\n\nuse_language("{language}")'
+NOTEBOOK_ONLY = "notebook-only"  # The book leaves out a cell with this tag, such as one that says what to run.
 NOTEBOOK_FORMAT = 1  # of what we put in a notebook's metadata
 
 
@@ -48,7 +49,8 @@ def read_cells(name: str, language: str = ENGLISH) -> list[NotebookNode]:
         with speaking(language):
             for cell in cells:
                 cell.source = prose.translate(cell.source) if cell.cell_type == "markdown" else cell.source
-        cells.insert(1, nbformat.v4.new_code_cell(LANGUAGE_CELL.format(language=language)))
+        tags = {"tags": [NOTEBOOK_ONLY]}
+        cells.insert(1, nbformat.v4.new_code_cell(LANGUAGE_CELL.format(language=language), metadata=tags))
     return cells
 
 

@@ -1,0 +1,13 @@
+"""Sphinx's settings for the book. `harness book` adds its title and language to a copy of this file."""
+
+extensions = ["myst_nb"]
+html_theme = "furo"
+html_copy_source = html_show_copyright = False
+html_static_path = ["_static"]
+html_css_files = ["book.css"]
+templates_path = ["_templates"]
+nb_execution_mode = "off"
+nb_render_markdown_format = "myst"
+myst_heading_anchors = 3
+myst_enable_extensions = ["deflist"]
+exclude_patterns = ["jupyter_execute", "_static"]
