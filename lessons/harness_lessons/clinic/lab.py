@@ -60,12 +60,16 @@ def pairing_fault(messages: Sequence[Json]) -> str | None:
     return _("{call} has no result").format(call=waiting[0]) if waiting else None
 
 
-def run_harness(command: str, path: Path) -> None:
-    """Run `harness COMMAND PATH` as you would in a terminal, from the folder that holds the path."""
+def run_harness(command: str, path: Path, *, lines: int | None = None) -> None:
+    """Run `harness COMMAND PATH` as you would in a terminal, from the folder that holds the path.
+
+    With `lines`, show only that many lines of what it prints.
+    """
     target = Path(path).expanduser().resolve()
     folder, name = (target, ".") if target.is_dir() else (target.parent, target.name)
     environment = {key: value for key, value in os.environ.items() if "COLOR" not in key}
     environment |= {"COLUMNS": "110", "PYTHONIOENCODING": "utf-8"}
     arguments = python("-m", "harness", command, name)
     done = subprocess.run(arguments, cwd=folder, env=environment, capture_output=True, encoding="utf-8", check=False)
-    print(f"$ harness {command} {name}\n{done.stdout}{done.stderr}", end="")
+    printed = (done.stdout + done.stderr).splitlines(keepends=True)
+    print(f"$ harness {command} {name}\n", *printed[:lines], sep="", end="")

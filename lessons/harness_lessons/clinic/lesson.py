@@ -62,7 +62,7 @@ run_harness("repair", crashed)
 # ## The waiting room
 #
 # A ferry company runs a booking agent, and six of its sessions will not resume. `inspect` takes a
-# folder too.
+# folder too. We show its table, and hold back the notes below it, which would do some of your work for you.
 #
 # **Predict:** in how many of the six files will it find something wrong?
 
@@ -71,11 +71,12 @@ waiting_room = scratch()
 for number in range(1, 7):
     shutil.copy(sample(f"incidents/{number}.jsonl"), waiting_room)
 
-run_harness("inspect", waiting_room)
+run_harness("inspect", waiting_room, lines=7)
 
 # %% [markdown]
-# Only half. A session can be ill when its file is well, so it pays to ask three questions in order. Can
-# the **file** be read? Is the **request** derived from it one that a provider would take? And is the
+# Four: it refuses three, and reads a fourth with a warning. In the other two it sees nothing at all. A
+# session can be ill when its file is well, so it pays to ask three questions in order.
+# Can the **file** be read? Is the **request** derived from it one that a provider would take? And is the
 # **program** that complains itself right?
 #
 # For each patient you will write a function that takes the `Path` of a log and returns a pair:
@@ -212,7 +213,8 @@ check("incident_2", incident_2)
 # an event that might, for all we know, have forbidden a tool.
 
 # %% [markdown]
-# [A real dsh plugin](https://github.com/howmp/dsh-pentest/issues/1) locked its users out in this way.
+# [A real dsh plugin](https://github.com/howmp/dsh-pentest/issues/1) locked its users out in this way. If you only
+# want to look at such a log, `harness inspect --event-type TYPE` reads past that type, and changes nothing.
 #
 # ## Patient 3
 #
@@ -332,7 +334,7 @@ check("incident_4", incident_4)
 #
 # > *"I pressed Escape while it was looking something up. Ever since, every message gets error 400."*
 #
-# The file is sound, so we move on to the second question. `send` stands in for a model provider, and is
+# The file can be read, so we move on to the second question. `send` stands in for a model provider, and is
 # no more helpful than a real one.
 
 

@@ -32,7 +32,7 @@ QUESTIONS = [
         [
             Option(
                 N_("The report is wrong."),
-                N_("It answers one question: can this file be read? Three of our patients could."),
+                N_("It finds only what it knows to look for. Two of our patients passed it."),
             ),
             Option(
                 N_("`harness repair` will fix it."),
