@@ -56,7 +56,8 @@ class Lesson:
 
     @property
     def heading(self) -> str:
-        return _(f"# {self.number}. {self.title}").removeprefix("# ")  # noqa: INT001  It is the lesson's first paragraph.
+        first_paragraph = f"# {self.number}. {self.title}"
+        return _(first_paragraph).removeprefix("# ")
 
     @property
     def core_ids(self) -> list[str]:

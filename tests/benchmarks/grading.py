@@ -1,6 +1,6 @@
 """Grading against merely executing: `python -m tests.benchmarks.grading [HAND_INS] [WORKERS]`.
 
-Each hand-in is one solved lesson, taking the seven in turn. The baseline runs the same notebooks
+Each hand-in is one solved lesson, taking the lessons in turn. The baseline runs the same notebooks
 with nbclient, as many at a time, and judges nothing.
 """
 
@@ -15,7 +15,7 @@ from pathlib import Path
 import nbformat
 
 from harness.course.files import NOTEBOOKS
-from harness.course.marks import gradebook, grading
+from harness.course.marks import gradebook, grading, pages
 from harness.course.marks.kernels import execute
 from harness.course.syllabus import LESSONS
 
@@ -31,7 +31,8 @@ if __name__ == "__main__":
             list(pool.map(lambda path: execute(nbformat.read(path, as_version=4), strict=False), paths))
         executed = time.perf_counter()
         graded = grading.grade(folder, output, workers=workers)
-        gradebook.write(graded, output)
+        gradebook.spreadsheets(graded, "Benchmark")
+        pages.pages(graded)
         end = time.perf_counter()
 
     for learner, (_, lesson) in zip(graded.learners, due, strict=True):

@@ -1,4 +1,4 @@
-"""What every lesson must be. nbval runs the solutions; this runs the learner editions."""
+"""What every lesson must be. nbval runs the solutions, and the book runs the learner editions in every language."""
 
 import ast
 import copy
@@ -8,7 +8,7 @@ import nbformat
 import pytest
 
 from harness.course import quiz
-from harness.course.files import NOTEBOOKS
+from harness.course.files import NOTEBOOKS, PROJECT
 from harness.course.marks.kernels import execute
 from harness.course.publish import build
 from harness.course.publish.sources import CHECK_CALL, QUIZ_CALL, read_source
@@ -63,19 +63,17 @@ def test_the_solution_has_three_figures_with_alt_text(name):
     assert all(len(alt) > 30 for alt in alts)
 
 
-def run_learner_edition(name, times):
-    notebook = read_source(name).learner
-    notebook.cells = [copy.deepcopy(cell) for cell in notebook.cells for _ in range(times)]
-    outputs = outputs_of(execute(notebook, strict=False))
-    assert [output.text for output in outputs if output.get("name") == "stderr"] == []
-    shown = "\n".join(output.get("data", {}).get("text/plain", "") for output in outputs)
-    assert shown.count(": not started") == times * len(LESSONS[name].exercises)
-
-
-def test_the_learner_edition_runs_to_its_end(name):
-    run_learner_edition(name, times=1)
+def test_the_readme_gives_its_minutes(name):
+    readme = (PROJECT / "README.md").read_text(encoding="utf-8")
+    assert f"(lessons/{name}.ipynb) | {LESSONS[name].minutes} |" in readme
 
 
 @pytest.mark.slow
-def test_every_cell_can_be_run_twice(name):
-    run_learner_edition(name, times=2)
+def test_the_learner_edition_runs_to_its_end_with_every_cell_run_twice(name):
+    notebook = read_source(name).learner
+    notebook.cells = [copy.deepcopy(cell) for cell in notebook.cells for _ in range(2)]
+    outputs = outputs_of(execute(notebook, strict=False))
+    assert [output.text for output in outputs if output.get("name") == "stderr"] == []
+    shown = [output.get("data", {}).get("text/plain", "") for output in outputs]
+    for exercise_id in LESSONS[name].exercise_ids:
+        assert sum(text.startswith(f"{exercise_id}: not started") for text in shown) == 2

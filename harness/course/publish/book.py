@@ -109,7 +109,7 @@ def _write_pages(source: Path, editions: Sequence[str]) -> None:
         "docs/teaching/index.md": _toctree([f"/{name.removesuffix('.md')}" for name in notes], ""),
         "conf.py": (
             f"project = html_title = {_('How an agent remembers')!r}\n"
-            f"language = {i18n.language()!r}\nhtml_context = {dict(editions=others)!r}\n"
+            f"language = {i18n.language()!r}\nhtml_context = {{'editions': {others!r}}}\n"
         ),
     }
     for name, text in additions.items():
