@@ -143,6 +143,7 @@ def two_writers(stage: Stage) -> None:
     ),
 )
 def odd_text(stage: Stage) -> None:
+    stage.talk(LAMP)
     stage.talk(ODD)
     turn = stage.start(WICKS)
     stage.finish(turn)

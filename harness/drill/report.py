@@ -12,7 +12,7 @@ from harness.visible import shorten
 VERSION = 1  # of the JSON
 OF_THIS_MACHINE = re.compile(
     r"\[(?:Errno|WinError) \d+\] |(?<=127\.0\.0\.1):\d+|(?<=pid[ =])\d+|0x[0-9a-f]{6,}"
-    r"|(?<![\w/:])(?:[A-Z]:|…)?[/\\](?:[^\s'\"/\\]*[/\\])+",  # a path's folders
+    r"|(?<![\w/:])(?:…|(?:[A-Z]:)?[/\\])[^\s'\"]*[/\\]",  # a path's folders
     re.IGNORECASE,
 )
 
@@ -59,9 +59,7 @@ class Report:
     @property
     def summary(self) -> str:
         sentence = {
-            "PASS": _(
-                "PASS. Gates passed: {passed} of {total}. A kill is no power cut: a missing fsync is not seen."
-            ),
+            "PASS": _("PASS. Gates passed: {passed} of {total}. A kill is no power cut: a missing fsync is not seen."),
             "FAIL": _("FAIL. Gates passed: {passed} of {total}."),
             "SKIP": _("SKIP. Gates passed: {passed} of {total}. None failed, but the rest could not be tried here."),
         }[self.result]

@@ -51,26 +51,34 @@ def _play(gate: Gate, words: list[str], timeout: float, attempt: Attempt) -> Out
         result, code, observed = "PASS", "held", _("The promise held.")
     except Broken as broken:
         result, code, observed = "SKIP" if isinstance(broken, CannotStage) else "FAIL", broken.code, str(broken)
-    messages = side_by_side(stage.owed, stage.sent) if stage.sent else []
-    stderr = stage.stderr.replace(str(attempt.folder), "…")
-    return Outcome(result, observed, code, {"story": stage.story, "messages": messages, "stderr": stderr})
+    evidence = {
+        "story": stage.story,
+        "messages": side_by_side(stage.owed, stage.sent) if stage.sent else [],
+        "stderr": stage.stderr.replace(str(attempt.folder), "…"),
+        "cure": _cure(gate, stage, code) if result == "FAIL" else "",
+    }
+    return Outcome(result, observed, code, evidence)
+
+
+def _cure(gate: Gate, stage: Stage, code: str) -> str:
+    """The gate's own cure would mislead an agent whose trouble begins earlier."""
+    if len(stage.world.turns) == 1 or code in ("no_tool", "no_order", "no_result"):
+        return _("First make one plain turn work, to the contract in docs/drill.md.")
+    remembers_nothing = len(stage.sent) == 1
+    return _((GATES["restart"] if remembers_nothing else gate).cure)
 
 
 def _report(gate: Gate, outcome: Outcome) -> GateReport:
     evidence = outcome.evidence
-    story = evidence.get("story", [])
-    # An agent that fails in its very first turn has not met the gate yet, so the gate's cure would mislead.
-    unready = outcome.code in ("no_tool", "no_order", "no_result") or all(step.turn == 1 for step in story)
-    cure = _("First make one plain turn work, to the contract in docs/drill.md.") if unready else _(gate.cure)
     return GateReport(
         result=outcome.result,
         contract=_(gate.contract),
         observed=outcome.observed,
         code=outcome.code,
-        story=story,
+        story=evidence.get("story", []),
         messages=evidence.get("messages", []),
         stderr=evidence.get("stderr", evidence.get("error", "")),
-        cure=cure if outcome.result == "FAIL" else "",
+        cure=evidence.get("cure", ""),
         runs=outcome.runs,
         failures=outcome.failures,
     )

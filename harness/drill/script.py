@@ -13,7 +13,6 @@ class Line:
     answer: str
     item: str = ""  # what the model orders first
     padding: str = ""  # what follows the answer
-    result_ending: str = ""  # what follows the tool's result
 
     @property
     def cue(self) -> str:
@@ -28,7 +27,9 @@ RECAP = Line("What have we said so far?", "That is all so far.")
 # More than a pipe holds, so the agent is still printing when its first words have been read.
 LOGBOOK = Line("Read me the logbook.", "The logbook says that all is well.", padding=" And so on." * 8000)
 ODD = Line("Keep this note as it is: a\u2028b\u0085c \U0001f30a.", "The note is kept.")
-WICKS = Line("Order some new wicks.", "The wicks are on their way.", item="wicks", result_ending=" \ud83d")
+WICKS = Line(
+    "Order some new wicks.", "The wicks are on their way.", item="wicks"
+)  # Their result ends in half an emoji.
 
 
 def too_long_for(limit: int) -> Line:

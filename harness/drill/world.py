@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from harness.drill import chat
 from harness.drill.chat import Call, Function, Message
-from harness.drill.script import Line
+from harness.drill.script import WICKS, Line
 from harness.drill.turn import Turn
 from harness.i18n import _
 
@@ -63,7 +63,8 @@ class World(socketserver.ThreadingTCPServer):
             if result := self._by_key.get(key or ""):
                 turn.note("retry", item)
             else:
-                result = f"Order {len(self.orders) + 1} is placed: {item}.{turn.line.result_ending}"
+                half_an_emoji = " \ud83d" if item == WICKS.item else ""
+                result = f"Order {len(self.orders) + 1} is placed: {item}.{half_an_emoji}"
                 self.orders.append(result)
                 self._by_key.update({key: result} if key else {})
                 turn.note("order", item)

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from harness.agent.settings import AGENT_DIR
+from harness.processes import temporary_root
 from harness.sandbox.environment import FOLDERS, child_environment
-from harness.sandbox.lifetime import Ran, run_kept, temporary_root
+from harness.sandbox.lifetime import Ran, run_kept
 from harness.sandbox.redaction import find_secrets, redact
 from harness.sandbox.scans import Limits, Scan, changes, scan
 from harness.sandbox.verdict import Observed, Result, decide
@@ -88,13 +89,16 @@ class Sandbox:
         stdin: str = "",
         env: Mapping[str, str] | None = None,
         timeout: float = 60.0,
+        exit_status: int = 0,
     ) -> Ran:
-        """Run a command in the project. It passes if it exits with 0 and every claim in `expect` holds."""
+        """Run a command in the project. It passes if it exits with `exit_status` and every claim in `expect` holds."""
         words = [os.fspath(word) for word in _listed("command", command)]
         if not words or not expect:
-            raise ValueError("a scenario needs a command, and a claim to check: exit status 0 alone proves nothing")
+            raise ValueError("a scenario needs a command, and a claim to check: an exit status alone proves nothing")
         if not timeout > 0:
             raise ValueError(f"the timeout is a number of seconds above 0, not {timeout}")
+        if not isinstance(exit_status, int):
+            raise ValueError(f"the exit status to expect is a whole number, not {exit_status!r}")
         outcome = self._begin(name, "FAIL")  # until it has been seen to pass
         env = self.env | {key: os.fspath(value) for key, value in (env or {}).items()}
         program = shutil.which(words[0], path=env.get("PATH", os.defpath))
@@ -107,7 +111,7 @@ class Sandbox:
         ran = run_kept(order | {"root": str(self.root), "cwd": str(self.project)})
         self._runs.append(ran)
         claims = {claim: _holds(test, ran) for claim, test in expect.items()}
-        faults = _faults(ran, claims)
+        faults = _faults(ran, claims, exit_status)
         for check, detail in faults.items():
             self._blame(check, f"{name}: {detail}")
         outcome |= {"result": "FAIL" if faults else "PASS", "exit_status": ran.exit_status}
@@ -196,14 +200,14 @@ class Sandbox:
         return redact(re.sub(home, "~", text.replace(str(self.root), "<sandbox>")), self._secrets)
 
 
-def _faults(ran: Ran, claims: Mapping[str, bool | str]) -> dict[str, str]:
+def _faults(ran: Ran, claims: Mapping[str, bool | str], exit_status: int) -> dict[str, str]:
     """What went wrong, by the check that saw it. A subject that crashed is not blamed for its claims too."""
     faults = {}
     unmet = [f"{claim} ({held})" if held else claim for claim, held in claims.items() if held is not True]
     if ran.stopped:
         faults["timeout" if ran.stopped.startswith("timed out") else "exit"] = ran.stopped
-    elif ran.exit_status:
-        faults["exit"] = f"exited with status {ran.exit_status}"
+    elif ran.exit_status != exit_status:
+        faults["exit"] = f"exited with status {ran.exit_status}" + (f", not {exit_status}" if exit_status else "")
     elif unmet:
         faults["claims"] = f"not observed: {'; '.join(unmet)}"
     if ran.strays or ran.survivors:

@@ -1,5 +1,6 @@
 """The child's environment starts empty. A list of what to remove would miss the variable we never heard of."""
 
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -23,3 +24,8 @@ def child_environment(
     inherited = {name: caller[name] for name in (*ALLOWED, *allow) if name in caller}
     redirected = {name: str(root / folder) for folder, names in FOLDERS.items() for name in names}
     return inherited | redirected | dict.fromkeys(agent_variables, str(root / "agent"))
+
+
+def as_text(path: str | os.PathLike[str]) -> str:
+    """A path that JSON can hold. Under an ASCII locale, Python spells a name's other bytes as lone surrogates."""
+    return os.fspath(path).encode(errors="surrogateescape").decode(errors="replace")

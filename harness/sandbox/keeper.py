@@ -1,7 +1,7 @@
 """A small process between the driver and its subject, which sees to it that no descendant survives.
 
 It reads one order as a line of JSON and prints what happened. When its standard input closes, the
-driver has been interrupted or killed, so it ends everything at once. It imports nothing of ours.
+driver has been interrupted or killed, so it ends everything at once.
 """
 
 import ctypes
@@ -13,39 +13,28 @@ import sys
 import tempfile
 import threading
 import time
-import uuid
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import IO, Any
 
 import psutil
 
-MARK = "HARNESS_SANDBOX_RUN"
+from harness.processes import Family, is_alive
+
 GRACE = 1.0  # seconds in which a subject's helpers may follow it out
 MOST_OUTPUT, KEPT_OUTPUT = 64 * 2**20, 2**20
 PR_SET_CHILD_SUBREAPER = 36
 
 
-def descendants(mark: str) -> list[psutil.Process]:
-    """A detached process is nobody's child, but it still has the variable that it inherited."""
-    children, found = psutil.Process().children(recursive=True), []
-    for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError):
-            if process.status() != psutil.STATUS_ZOMBIE and (
-                process in children or process.environ().get(MARK) == mark
-            ):
-                found.append(process)
-    return found
+class Descendants(Family):
+    def members(self) -> list[psutil.Process]:
+        """Those with the mark, and those that dropped it but were handed to the keeper as orphans."""
+        return list({*super().members(), *filter(is_alive, psutil.Process().children(recursive=True))})
 
-
-def outlasting(mark: str, seconds: float, *, kill: bool) -> int:
-    """How many descendants are left after this long. It looks again each time: they may have had children."""
-    deadline = time.monotonic() + seconds
-    while (left := descendants(mark)) and time.monotonic() < deadline:
-        for process in left if kill else ():
-            with suppress(psutil.Error):
-                process.kill()
-        time.sleep(0.02)
-    return len(left)
+    def outlasting(self, seconds: float) -> int:
+        deadline = time.monotonic() + seconds
+        while (left := self.members()) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return len(left)
 
 
 def watch(subject: subprocess.Popen[bytes], outputs: list[IO[bytes]], timeout: float, stop: threading.Event) -> str:
@@ -62,12 +51,12 @@ def watch(subject: subprocess.Popen[bytes], outputs: list[IO[bytes]], timeout: f
 
 
 def keep(order: dict[str, Any], stop: threading.Event) -> dict[str, Any]:
-    mark = uuid.uuid4().hex
+    family = Descendants()
     with ExitStack() as files:  # Files, not pipes: a grandchild could hold a pipe open for ever.
         given, out, err = (files.enter_context(tempfile.TemporaryFile(dir=order["root"])) for _ in range(3))
         given.write(order["stdin"].encode(errors="replace"))
         given.seek(0)
-        env = order["env"] | {MARK: mark}
+        env = order["env"] | family.mark
         try:
             subject = subprocess.Popen(
                 order["command"], cwd=order["cwd"], env=env, stdin=given, stdout=out, stderr=err, start_new_session=True
@@ -76,9 +65,9 @@ def keep(order: dict[str, Any], stop: threading.Event) -> dict[str, Any]:
             return {"stopped": f"could not start: {error}"}
         try:
             stopped = watch(subject, [out, err], order["timeout"], stop)
-            strays = 0 if stopped else outlasting(mark, GRACE, kill=False)
+            strays = 0 if stopped else family.outlasting(GRACE)
         finally:
-            survivors = outlasting(mark, 5.0, kill=True)
+            survivors = family.kill()
         ended = {"exit_status": None if stopped else subject.returncode, "stopped": stopped}
         return ended | {"strays": strays, "survivors": survivors, "stdout": _tail(out), "stderr": _tail(err)}
 

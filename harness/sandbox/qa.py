@@ -12,16 +12,17 @@ from harness.agent import Job, comment_checker
 from harness.agent.bundle import LOADED, build_bundle, build_marker, current_sources
 from harness.agent.settings import DEFAULT_AGENT_DIR, Settings, Trust, configure
 from harness.persistence import read_log
+from harness.processes import python, temporary_root
 from harness.sandbox.box import Sandbox
-from harness.sandbox.environment import ALLOWED, FOLDERS
+from harness.sandbox.environment import ALLOWED, FOLDERS, as_text
 from harness.sandbox.evidence import evidence_folder, write_evidence
-from harness.sandbox.lifetime import Ran, temporary_root
+from harness.sandbox.lifetime import Ran
 from harness.sandbox.scenarios import SCRIPTS, Claim
 from harness.session import Event
 from harness.session.events import Json
 
-AGENT = (sys.executable, "-P", "-m", "harness.agent")
-CHECKER = (sys.executable, "-I", "-S", comment_checker.__file__)
+AGENT = tuple(python("-m", "harness.agent"))
+CHECKER = tuple(python("-I", "-S", comment_checker.__file__))
 OTHER_AGENT, OTHER_CHECKER = "HARNESS_QA_AGENT", "HARNESS_QA_CHECKER"  # Each may name a program to use instead.
 
 
@@ -48,7 +49,7 @@ def prove_driver() -> Json:
         reports = []
         for code in ("print(open(sys.argv[1]).read())", "print(open(sys.argv[1], 'w').write('[]'))"):
             with Sandbox([settings], caller=caller) as box:
-                command = [sys.executable, "-I", "-S", "-c", f"import sys; {code}", str(settings)]
+                command = python("-I", "-S", "-c", f"import sys; {code}", settings)
                 box.scenario("touch", command, {"it ran": lambda ran: ran.stdout})
             reports.append(box.report)
     reader, writer = reports
@@ -99,14 +100,14 @@ def install(box: Sandbox, bundle: Path | None = None, checker: Sequence[str] = C
         shutil.copyfile(bundle, target)
     else:
         build_bundle(target)
-    settings = Settings(plugins=[target.name], comment_checker=list(checker))
-    configure(box.agent, settings, Trust(projects=[str(box.project)]))
+    settings = Settings(plugins=[target.name], comment_checker=[as_text(word) for word in checker])
+    configure(box.agent, settings, Trust(projects=[as_text(box.project)]))
 
 
 def play(box: Sandbox, name: str, agent: Sequence[str] = AGENT, timeout: float = 60.0) -> None:
     """Run one script in a real agent. The claims are checked on the log that it leaves, not on what it says."""
     script, marker = SCRIPTS[name], build_marker(current_sources())
-    sessions, project = str(box.agent / "sessions"), str(box.project)
+    sessions, project = as_text(box.agent / "sessions"), as_text(box.project)
     job = Job(
         root=sessions, session_id=name, prompts=script.prompts, replies=script.replies, workspace=project, plugins=True
     )
@@ -120,6 +121,8 @@ def play(box: Sandbox, name: str, agent: Sequence[str] = AGENT, timeout: float =
     claims = {"the bundle was built from the current source": is_fresh} | script.claims
     # With another home, Python would no longer find a package that was installed for this user alone.
     env = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)), "PYTHONDONTWRITEBYTECODE": "1"}
+    if sys.getfilesystemencoding() == "ascii":  # The agent could not otherwise open a path that is not ASCII.
+        env["PYTHONUTF8"] = "1"
     expect = {words: on_log(claim) for words, claim in claims.items()}
     box.scenario(name, agent, expect, stdin=msgspec.json.encode(job).decode() + "\n", env=env, timeout=timeout)
 

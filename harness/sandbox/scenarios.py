@@ -1,11 +1,12 @@
 """What our own agent is asked to do, and what its session log must then show."""
 
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from harness.agent import Call, Reply
 from harness.agent.plugin import FLAG, KEYWORD, MODE_MARKER, PROGRESS
+from harness.processes import python
+from harness.sandbox.environment import as_text
 from harness.session import Event, derive_messages, message_text
 
 Claim = Callable[[Sequence[Event]], bool]
@@ -33,7 +34,7 @@ def _journal(events: Sequence[Event]) -> list[str]:
 
 
 def _node(name: str, code: str, *depends_on: str) -> dict[str, object]:
-    return {"id": name, "depends_on": depends_on, "task": [sys.executable, "-I", "-S", "-c", code]}
+    return {"id": name, "depends_on": depends_on, "task": list(map(as_text, python("-I", "-S", "-c", code)))}
 
 
 # The slow node ends on an event, not after a time, so the order does not depend on the machine's speed.

@@ -137,20 +137,12 @@ def test_no_descendant_survives(caller, tmp_path, options):
     assert is_gone((tmp_path / "pid").read_text())
 
 
-def test_a_detached_process_is_found_by_its_mark_alone(monkeypatch):
-    from harness.sandbox import keeper
-
-    with subprocess.Popen(
-        python("print(flush=True); input()"),
-        env=os.environ | {keeper.MARK: "this-test"},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-    ) as child:
-        child.stdout.readline()
-        monkeypatch.setattr("psutil.Process.children", lambda self, recursive: [])
-        found = [process.pid for process in keeper.descendants("this-test")]
-        child.communicate(b"\n")
-    assert child.pid in found
+@pytest.mark.parametrize(("status", "result"), [(2, "PASS"), (0, "FAIL"), (1, "FAIL")])
+def test_a_scenario_can_expect_its_subject_to_refuse(caller, status, result):
+    with Sandbox(["~/.harness"], caller=caller) as box:
+        box.scenario("it", python(f"sys.exit({status})"), RAN, exit_status=2)
+    assert box.report["result"] == result
+    assert [it["detail"] for it in box.report["reasons"]] == [f"it: exited with status {status}, not 2"] * (status != 2)
 
 
 DRIVER = """

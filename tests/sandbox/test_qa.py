@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -112,3 +113,10 @@ def test_a_refusal_comes_before_anything_runs(monkeypatch, tmp_path, slug, says)
     monkeypatch.setattr(qa, "prove_driver", lambda: pytest.fail("it ran"))
     with pytest.raises(ValueError, match=says):
         run_qa(slug=slug)
+
+
+def test_qa_passes_under_an_ascii_locale_in_a_folder_with_a_chinese_name(tmp_path):
+    (temp := tmp_path / "临时").mkdir()
+    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "TMPDIR": str(temp), "HOME": str(tmp_path)}
+    ran = subprocess.run([sys.executable, "-m", "harness", "qa"], cwd=tmp_path, env=env, capture_output=True)
+    assert json.loads(ran.stdout)["result"] == "PASS", ran.stdout
