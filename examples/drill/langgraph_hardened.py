@@ -1,0 +1,32 @@
+"""LangGraph again. It saves before each step, finishes an interrupted turn under the same key, and takes a lock."""
+
+import os
+import sqlite3
+import sys
+from pathlib import Path
+
+from langchain.agents import create_agent
+from langchain.tools import ToolRuntime
+from langchain_openai import ChatOpenAI
+from langgraph.checkpoint.sqlite import SqliteSaver
+from shop import order, whole_characters
+
+os.environ["LANGSMITH_TRACING"] = "false"
+STATE = Path(os.environ["DRILL_STATE"])
+
+
+def place_order(item: str, runtime: ToolRuntime) -> str:
+    """Order one item from the shop."""
+    return whole_characters(order(item, key=runtime.tool_call_id))
+
+
+lock = sqlite3.connect(STATE / "lock", timeout=300)
+lock.execute("BEGIN EXCLUSIVE")  # A lock that works on every system, and that a kill releases.
+
+with SqliteSaver.from_conn_string(str(STATE / "graph.db")) as saver:
+    agent = create_agent(ChatOpenAI(model="drill"), [place_order], checkpointer=saver)
+    thread = {"configurable": {"thread_id": "conversation"}}
+    if agent.get_state(thread).next:
+        agent.invoke(None, thread, durability="sync")  # With no input, it goes on from the last checkpoint.
+    state = agent.invoke({"messages": [("user", sys.stdin.buffer.read().decode())]}, thread, durability="sync")
+    print(state["messages"][-1].text)
