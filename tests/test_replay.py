@@ -9,7 +9,7 @@ from harness.course.files import DATA
 from harness.course.judge.logs import logs
 from harness.persistence import LogError, read_log, recovery
 from harness.replay import history, replay
-from harness.session import Surface, derive_messages, message_text
+from harness.session import Session, Surface, derive_messages, message_text, user_message
 from tests.browser import chromium_page
 from tests.logs import HEADER, harness, lines, put, turn
 
@@ -48,6 +48,18 @@ def test_recorded_logs(path):
             replay(path)
     else:
         agrees_with_the_folds_at_every_seq(events)
+
+
+def test_a_message_that_is_shadowed_and_told_again_is_not_forgotten():
+    session = Session("s")
+    for text in ("keep", "drop"):
+        session.append("user/message", user_message(text), surface_op="append")
+    session.append("turn/start", {"turn": 1})
+    move = {"op": "replace", "start": 0, "end": 1}
+    session.append("user/message", user_message("summary"), surface_op=move, source_event_seqs=[0, 1])
+    session.append("user/message", user_message("keep"), surface_op="append")
+    fates = [(it.text, it.shadowed_at, it.told_again_at) for it in replay(session).messages]
+    assert fates == [("keep", 3, 4), ("drop", 3, None), ("summary", None, None), ("keep", None, None)]
 
 
 def test_the_still_form_says_what_the_page_opens_on():

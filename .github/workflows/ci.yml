@@ -9,12 +9,12 @@ permissions:
   contents: read
 
 jobs:
-  ci:
+  everything:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     strategy:
       matrix:
-        python: ["3.11", "3.13"]
+        python: ["3.11", "3.13", "3.14"]
     steps:
       - uses: actions/checkout@v4
         with:
@@ -23,3 +23,20 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: bash .ci/run
+
+  readme: # Its commands as typed, in each system's own shell.
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-latest, macos-latest]
+        python: ["3.11", "3.14"]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+      - run: pip install uv
+      - run: uv run harness start --no-launch
+      - run: uv run pytest -n auto

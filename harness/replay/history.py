@@ -25,6 +25,7 @@ class Message:
     role: str
     text: str
     shadowed_at: int | None = None
+    told_again_at: int | None = None
 
 
 def messages(events: Sequence[Event]) -> list[Message]:
@@ -52,7 +53,20 @@ def messages(events: Sequence[Event]) -> list[Message]:
             found[event.seq] = Message(event.seq, role, "\n".join(map(visible, lines)))
     for seq, message in found.items():
         message.shadowed_at = shadowed_at.get(seq)
+    _find_retellings(events, found)
     return [found[seq] for seq in _in_order(following) if seq in found]
+
+
+def _find_retellings(events: Sequence[Event], found: dict[int, Message]) -> None:
+    """Some compactions shadow everything, and at once append again what they keep. That is not forgotten."""
+    burst_of: dict[int, int] = {}  # for each surface event, the first of the unbroken run that it is in
+    for event in (event for event in events if event.surface_op is not None):
+        burst_of[event.seq] = burst_of.get(event.seq - 1, event.seq)
+    told = {(burst_of[seq], message.role, message.text): seq for seq, message in found.items()}
+    for message in found.values():
+        if message.shadowed_at is not None:
+            again = told.get((burst_of[message.shadowed_at], message.role, message.text), -1)
+            message.told_again_at = again if again >= message.shadowed_at else None
 
 
 def _in_order(following: dict[int, int]) -> Iterator[int]:

@@ -2,7 +2,7 @@
 "use strict";
 const byId = (id) => document.getElementById(id);
 const log = JSON.parse(byId("history").textContent);
-const messages = log.messages.map(([seq, shadowedAt, role, text]) => ({ seq, shadowedAt, role, text }));
+const messages = log.messages.map(([seq, shadowedAt, againAt, role, text]) => ({ seq, shadowedAt, againAt, role, text }));
 const messageAt = new Map(messages.map((message) => [message.seq, message]));
 const forgettings = [...new Set(messages.map((message) => message.shadowedAt))].filter(Boolean).sort((a, b) => a - b);
 const last = log.events.length - 1;
@@ -108,9 +108,11 @@ function search() {
   });
   hits.sort((a, b) => !a.message - !b.message);  // What the model saw comes before what was only logged.
   const jump = (sentence, seq) => button(fill(sentence, { seq }), () => go(seq));
-  const links = ({ seq, message }) => (message
-    ? [jump(words.arrives, seq), message.shadowedAt === null ? words.kept : jump(words.forgotten, message.shadowedAt)]
-    : [jump(words.logOnly, seq)]);
+  const fate = ({ shadowedAt, againAt }) => {
+    if (shadowedAt === null) return words.kept;
+    return againAt === null ? jump(words.forgotten, shadowedAt) : jump(words.again, againAt);
+  };
+  const links = ({ seq, message }) => (message ? [jump(words.arrives, seq), fate(message)] : [jump(words.logOnly, seq)]);
   byId("found").hidden = !wanted;
   byId("found-count").textContent = fill(byId("found-count").dataset.text, { count: hits.length });
   byId("hits").replaceChildren();

@@ -44,7 +44,7 @@ class Replay:
             "types": [shorten(kind, 80) for kind in types],
             "events": [(types[event.type], history.gist(event)) for event in self.events],
             "turns": [event.seq for event in self.events if event.type == "turn/start"],
-            "messages": [(it.seq, it.shadowed_at, it.role, it.text) for it in self.messages],
+            "messages": [(it.seq, it.shadowed_at, it.told_again_at, it.role, it.text) for it in self.messages],
             "states": history.states(self.events),
             "crashes": self.crashes,
         }
