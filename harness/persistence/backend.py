@@ -24,7 +24,7 @@ from harness.persistence.format import limits
 from harness.persistence.format.header import assert_version
 from harness.persistence.reader import Log
 from harness.session import EVENT_TYPES, Event, Header, InvalidEventError, Surface
-from harness.session.events import T
+from harness.session.events import OTHER_RELEASES_TYPES, T
 from harness.session.rules import accepted
 
 # `Backend.list` hides the built-in name inside the class.
@@ -74,6 +74,10 @@ class Backend(ABC):
         self.event_types = frozenset(event_types)  # this program's own, beside the standard ones
         self._unwritten: dict[str, Header] = {}  # created, and not stored yet
         self._cursors: dict[str, _Cursor] = {}
+
+    @property
+    def storable_types(self) -> frozenset[str]:
+        return EVENT_TYPES | OTHER_RELEASES_TYPES | self.event_types
 
     # What each medium must supply.
 
@@ -131,7 +135,8 @@ class Backend(ABC):
 
     def append(self, session_id: str, events: Iterable[Event]) -> None:
         """Return once the events are durable. They must continue the log as it is stored now."""
-        batch = events if isinstance(events, Accepted) else [accepted(event, self.event_types) for event in events]
+        known = self.storable_types
+        batch = events if isinstance(events, Accepted) else [accepted(event, known) for event in events]
         if batch:
             self._locked(session_id, lambda: self._append(session_id, batch))
 
@@ -195,7 +200,7 @@ class Backend(ABC):
 
     def _read_known(self, session_id: str) -> Log:
         """Read, and refuse what this program might misunderstand: another format, or an unknown event."""
-        log, known = self.read(session_id), EVENT_TYPES | self.event_types
+        log, known = self.read(session_id), self.storable_types
         assert_version(log.header.version)
         for event in log.events:
             if event.type not in known and not event.ignorable:

@@ -74,11 +74,12 @@ class Coordinator:
 
     def _on_created(self, session: Session) -> None:
         stored = self._resuming.pop(session.id, None)
+        known = self.backend.storable_types
         for event in session.events_from(stored or 0):
-            check_type(event, self.backend.event_types)
+            check_type(event, known)
         if stored is None:
             self.backend.create(session.header)
-        session.event_types &= self.backend.event_types  # What could not be stored is refused at `append`.
+        session.event_types &= known  # What could not be stored is refused at `append`.
         writer = self._writers[session.id] = _Writer(session, self.backend, self.window, stored or 0)
         writer.catch_up()  # A seed is never announced.
 

@@ -10,7 +10,7 @@ from harness.persistence.backend import Backend, Snapshot, Snapshots, not_found
 from harness.persistence.errors import CorruptLogError, naming
 from harness.persistence.format import layout
 from harness.persistence.format.finder import LogFinder, revision_of
-from harness.persistence.format.writer import append_events, create_file, is_as_written
+from harness.persistence.format.writer import Ending, append_events, create_file, cut_tail, find_ending
 from harness.persistence.reader import Log, read_file
 from harness.persistence.repair import tidy_file
 from harness.session import Event, Header
@@ -32,7 +32,7 @@ class JsonlBackend(Backend):
         super().__init__(event_types=event_types)
         self.root, self._compress, self._pack = Path(root).absolute(), compression == "zstd", pack
         self._finder = LogFinder(self.root)
-        self._tidy_at: dict[str, str] = {}  # a revision at which each was read and needed no tidying
+        self._endings: dict[str, tuple[str, Ending | None]] = {}  # as last read, with the revision then
 
     def locate(self, header: Header) -> Path:
         return layout.log_path(self.root, header, compress=self._compress)
@@ -44,12 +44,11 @@ class JsonlBackend(Backend):
     def read(self, session_id: str) -> Log:
         path = self._finder.search(session_id) or self._require(session_id)
         revision = revision_of(path)
-        log, contents, _ = read_file(path, self.event_types)
+        log, contents, end = read_file(path, self.event_types)
         if log.header.id != session_id:
             with naming(path):
                 raise CorruptLogError(f"line 1: the header names {log.header.id!r}, not {session_id!r}")
-        if not log.torn_tail and is_as_written(path, contents):
-            self._tidy_at[session_id] = revision
+        self._endings[session_id] = revision, find_ending(path, contents, end)
         return log
 
     def write(self, header: Header, events: Sequence[Event]) -> None:
@@ -78,7 +77,10 @@ class JsonlBackend(Backend):
 
     def tidy(self, session_id: str) -> None:
         path = self._require(session_id)
-        if self._tidy_at.get(session_id) != revision_of(path):
+        revision, ending = self._endings.pop(session_id, (None, None))
+        if ending and revision == revision_of(path):
+            cut_tail(path, ending)
+        else:
             tidy_file(path, self.event_types)
 
     def _require(self, session_id: str) -> Path:

@@ -32,6 +32,13 @@ EVENT_TYPES = SURFACE_TYPES | {
     *("tool-workflow/run-start", "tool-workflow/run-end"),
     *("tool-workflow/agent-start", "tool-workflow/agent-end", "web/deepseek-search-llm-request"),
 }
+# What dsh 0.1.2 added, and the early names of compaction's events. We read and copy these, and add none.
+OTHER_RELEASES_TYPES = frozenset(
+    {
+        *("model/selection", "subagent/model-selection-policy", "session-log-deepseek/delivery-accepted"),
+        *("compact/start", "compact/summary", "compact/prune", "compact/end"),
+    }
+)
 
 
 class InvalidEventError(ValueError):

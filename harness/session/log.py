@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
 from harness.listeners import Listeners, Unsubscribe
-from harness.session.events import Event, Header, InvalidEventError, Json, copy_json
+from harness.session.events import OTHER_RELEASES_TYPES, Event, Header, InvalidEventError, Json, copy_json
 from harness.session.rules import accepted
 from harness.session.surface import Surface
 
@@ -49,8 +49,9 @@ class Session:
         self._listeners: Listeners[Event] = Listeners(f"a subscriber of session {self.id!r}", logger)
         self._announcing = False
         if seed is not None:
+            seed_types = self.event_types | OTHER_RELEASES_TYPES
             for event in seed:
-                self._accept(event)
+                self._add(accepted(event, seed_types))
             self._end_seed()
 
     @classmethod
@@ -86,7 +87,8 @@ class Session:
             if self._announcing:
                 raise RuntimeError("a subscriber cannot append: the others would hear events out of order")
             event = Event(type, self.next_seq, self.clock(), data, source_event_seqs, surface_op, ignorable)
-            event = self._accept(event)
+            event = accepted(event, self.event_types)  # A checked copy: the caller may go on changing its dict.
+            self._add(event)
             self._announce(event)
             return event
 
@@ -121,8 +123,7 @@ class Session:
         if not self._events or self._events[-1].type != "session/end-seed":
             self.append("session/end-seed", {})
 
-    def _accept(self, event: Event) -> Event:
-        event = accepted(event, self.event_types)  # A copy: the caller may go on changing its dict.
+    def _add(self, event: Event) -> None:
         if event.seq != self.next_seq:
             raise InvalidEventError(f"expected seq {self.next_seq}, got {event.seq}")
         if event.surface_op is None:
@@ -133,7 +134,6 @@ class Session:
             surface.apply(event)
             self._events.append(event)
             self._surface = surface
-        return event
 
     def _announce(self, event: Event) -> None:
         try:

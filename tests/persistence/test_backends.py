@@ -25,6 +25,7 @@ from harness.persistence import (
     SqliteBackend,
     StaleWriterError,
     UnknownEventError,
+    repair_log,
 )
 from harness.persistence.format import layout
 from harness.persistence.format.packing import pack, parse_row, unpack
@@ -296,3 +297,20 @@ def test_packing_loses_nothing(runs):
     parts = [unpack(parse_row(r)[0]) if "seq0" in r else [Event.from_json(r)] for r in pack(events)]
     assert all(len(part) != 2 for part in parts)
     assert repr([event for part in parts for event in part]) == repr(events)
+
+
+@pytest.mark.parametrize("kind", ["zstd", "plain"])
+def test_load_mends_a_cut_log_as_repair_does(kind, tmp_path):
+    backend = stored(OPENERS[kind](tmp_path / "root"), two_turns()[:3])
+    path = backend.locate(HEADER)
+    safe, twin = path.stat().st_size, tmp_path / "twin" / path.name
+    # Long enough for several zstd blocks, so that a torn frame can hold whole lines.
+    backend.append("s", [Event("plan/mode", seq, 0, "x" * 50_000) for seq in range(3, 9)])
+    whole = path.read_bytes()
+    twin.parent.mkdir()
+    for length in {*range(safe, len(whole), (len(whole) - safe) // 15), len(whole) - 1, len(whole)}:
+        path.write_bytes(whole[:length]), twin.write_bytes(whole[:length])
+        backend.load("s"), repair_log(twin)
+        assert path.read_bytes() == twin.read_bytes()
+    kept = [sorted(found.name for found in log.parent.glob("*.removed-*")) for log in (path, twin)]
+    assert kept[0] == kept[1] != []

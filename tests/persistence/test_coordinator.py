@@ -13,7 +13,7 @@ from harness.persistence import (
     repair,
     write_behind,
 )
-from harness.session import Session, SessionStore
+from harness.session import Event, Header, Session, SessionStore
 
 
 class Watched(JsonlBackend):
@@ -160,12 +160,22 @@ def test_a_second_writer_of_the_very_same_event_is_refused(coordinator):
             both[1].store.flush(second)
 
 
-def test_a_resume_reads_the_log_once_even_in_an_open_turn(coordinator, monkeypatch):
+def test_a_resume_reads_the_log_once_even_after_a_crash(coordinator, monkeypatch):
     with coordinator:
         coordinator.store.add(Session("s")).append("turn/start", {"turn": 1})
+    with next(coordinator.backend.root.rglob("*.zstd")).open("ab") as file:
+        file.write(b"\x28\xb5")
     reads, read_file = [], jsonl.read_file
     for module in (jsonl, repair):
         monkeypatch.setattr(module, "read_file", lambda *given, **named: reads.append(1) or read_file(*given, **named))
     with Coordinator(SessionStore(), JsonlBackend(coordinator.backend.root)) as later:
         note(later.resume("s"))
     assert len(reads) == 1
+
+
+def test_a_log_of_another_release_is_resumed_and_forked(coordinator):
+    coordinator.backend.create(Header(id="s", created_at=0))
+    coordinator.backend.append("s", [Event("model/selection", 0, 0, {})])
+    with coordinator:
+        coordinator.store.add(coordinator.resume("s").fork("child"))
+    assert coordinator.backend.load("child").events[0].type == "model/selection"

@@ -8,15 +8,11 @@ from typing import Any
 import msgspec
 
 from harness.session import EVENT_TYPES, SURFACE_TYPES, Event, Header, InvalidEventError
-from harness.session.events import Json, shaped
+from harness.session.events import OTHER_RELEASES_TYPES, Json, shaped
 from harness.session.rules import Message, check_payload
 
 VERSIONS = (1, 2, 3, 4)
-# Format 0 as other releases than 0.1.1 wrote it: what 0.1.2 added, and the early names of compaction's events.
-FORMAT_0_TYPES = EVENT_TYPES | {
-    *("model/selection", "subagent/model-selection-policy", "session-log-deepseek/delivery-accepted"),
-    *("compact/start", "compact/summary", "compact/prune", "compact/end"),
-}
+FORMAT_0_TYPES = EVENT_TYPES | OTHER_RELEASES_TYPES
 LATER_SURFACE_TYPES = SURFACE_TYPES | {"system/message", "developer/message"}
 LATER_EVENT_TYPES = (EVENT_TYPES - {"assistant/chunk", "tool/code-dispatch", "tool/code-dispatch-start"}) | {
     *LATER_SURFACE_TYPES,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from harness import disk
 from harness.persistence.errors import TooLargeError
@@ -11,6 +12,8 @@ from harness.persistence.format.contents import Contents
 from harness.persistence.format.layout import LOG_NAMES
 from harness.persistence.format.lines import encode_line
 from harness.session import Event, Header
+
+STRAY_SPACE = re.compile(rb"\n\s")
 
 
 def encode_header(header: Header, *, compress: bool) -> bytes:
@@ -45,8 +48,28 @@ def append_events(path: Path, events: Sequence[Event], *, pack: bool = True) -> 
         disk.append(path, batch)
 
 
-def is_as_written(path: Path, contents: Contents) -> bool:
-    """Is the file spelled just as we would spell it? Then, unless its tail is torn, it needs no tidying."""
-    rightly_named = LOG_NAMES.get(path.name) == contents.compressed
-    bare_lines = contents.text.startswith(b"{") and not re.search(rb"\n\s", contents.text)
-    return rightly_named and not contents.resaved and bare_lines and contents.text.endswith(b"\n")
+class Ending(NamedTuple):
+    """Where a file's good part ends. A read finds it out, so that cutting a torn tail takes no second one."""
+
+    length: int  # in bytes of the file
+    rescued: bytes = b""  # a new frame, of the whole lines in a torn one
+
+
+def find_ending(path: Path, contents: Contents, end: int) -> Ending | None:
+    """None unless the text up to `end` is spelled just as we spell it: anything else is a job for `tidy_file`."""
+    text = contents.text
+    bare_lines = text.startswith(b"{") and text.endswith(b"\n", 0, end) and not STRAY_SPACE.search(text, 0, end)
+    if contents.resaved or LOG_NAMES.get(path.name) != contents.compressed or not bare_lines:
+        return None
+    if not contents.compressed:
+        return Ending(end)
+    rescued = text[contents.sealed : end]
+    return Ending(contents.framed, frames.compress(rescued) if rescued else b"")
+
+
+def cut_tail(path: Path, ending: Ending) -> None:
+    """Hold the file's lock, and be sure that it has not changed since `ending` was found."""
+    if path.stat().st_size > ending.length:
+        data = path.read_bytes()
+        disk.keep(path, data[ending.length :])  # First keep, then cut: a crash may come between.
+        disk.replace(path, data[: ending.length] + ending.rescued)
