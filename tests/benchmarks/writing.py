@@ -57,7 +57,7 @@ def measure(job, root):
     del kept
 
 
-def prepare(size, folder):
+def prepare(size, folder, medium):
     from tests.benchmarks.read_log import write_big_log
 
     size, folder = int(size), Path(folder)
@@ -67,6 +67,8 @@ def prepare(size, folder):
     )
     with log_in(shutil.copytree(folder / "open", folder / "torn")).open("ab") as file:
         file.write(frames.compress(b"half a batch")[:-8])
+    if medium != "sqlite":
+        return
     log, database = read_log(log_in(folder / "sound")), SqliteBackend(folder / "sqlite" / "sessions.db")
     database.create(log.header)
     for start in range(0, size, 100_000):
@@ -79,18 +81,18 @@ def in_child(*arguments):
     return subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
 
 
-def compare_resumes(size, rounds):
+def compare_resumes(size, rounds, with_sqlite):
     rows = {
         "read_log": ("read", "sound"),
         "resume and flush": ("resume", "sound"),
         "  with an open turn": ("resume", "open"),
         "  and a torn tail": ("resume", "torn"),
-        "SQLite: read": ("sqlite-read", "sqlite"),
-        "SQLite: resume and flush": ("sqlite-resume", "sqlite"),
     }
+    if with_sqlite:
+        rows |= {"SQLite: read": ("sqlite-read", "sqlite"), "SQLite: resume and flush": ("sqlite-resume", "sqlite")}
     runs = {name: [] for name in rows}
     with tempfile.TemporaryDirectory() as folder:
-        in_child("--prepare", size, folder)
+        in_child("--prepare", size, folder, "sqlite" if with_sqlite else "jsonl")
         for _ in range(rounds):
             for name, (job, source) in rows.items():
                 copy = shutil.copytree(Path(folder, source), Path(folder, "copy"))
@@ -140,13 +142,14 @@ if __name__ == "__main__":
     parser.add_argument("--events", type=int, default=1_000_000)
     parser.add_argument("--projects", type=int, default=2000)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--sqlite", action="store_true", help="resume from SQLite too, which takes far longer")
     parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
-    parser.add_argument("--prepare", nargs=2, help=argparse.SUPPRESS)
+    parser.add_argument("--prepare", nargs=3, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.measure:
         measure(*options.measure)
     elif options.prepare:
         prepare(*options.prepare)
     else:
-        compare_resumes(options.events, options.rounds)
+        compare_resumes(options.events, options.rounds, options.sqlite)
         compare_roots(options.projects)

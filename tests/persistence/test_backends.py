@@ -300,7 +300,7 @@ def test_packing_loses_nothing(runs):
 
 
 @pytest.mark.parametrize("kind", ["zstd", "plain"])
-def test_load_mends_a_cut_log_as_repair_does(kind, tmp_path):
+def test_a_backend_mends_a_cut_log_as_repair_does(kind, tmp_path):
     backend = stored(OPENERS[kind](tmp_path / "root"), two_turns()[:3])
     path = backend.locate(HEADER)
     safe, twin = path.stat().st_size, tmp_path / "twin" / path.name
@@ -310,7 +310,7 @@ def test_load_mends_a_cut_log_as_repair_does(kind, tmp_path):
     twin.parent.mkdir()
     for length in {*range(safe, len(whole), (len(whole) - safe) // 15), len(whole) - 1, len(whole)}:
         path.write_bytes(whole[:length]), twin.write_bytes(whole[:length])
-        backend.load("s"), repair_log(twin)
+        backend.read("s"), backend.tidy("s"), repair_log(twin)
         assert path.read_bytes() == twin.read_bytes()
     kept = [sorted(found.name for found in log.parent.glob("*.removed-*")) for log in (path, twin)]
     assert kept[0] == kept[1] != []
