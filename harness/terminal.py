@@ -3,12 +3,13 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
 from textwrap import indent
 
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.progress import Progress
-from rich.table import Table
 from rich.text import Text
 
 from harness.persistence import Repair
@@ -18,20 +19,46 @@ from harness.transcripts import AGENT_NAMES
 from harness.visible import shorten, visible
 
 SHOWN_TURNS = 30
+GAP, NARROWEST_COLUMN = "  ", 12
 
 
 def say(text: str, style: str = "", *, error: bool = False) -> None:
-    lines = "\n".join(map(visible, text.split("\n")))
-    Console(stderr=error, soft_wrap=True).print(Text(lines, style))
+    """On a terminal, lines wrap at spaces and keep their indent. A word or a path is never broken."""
+    console = Console(stderr=error, soft_wrap=True)
+    lines = [visible(line) for line in text.split("\n")]
+    if console.is_terminal:
+        lines = [part for line in lines for part in _wrapped(line, console.width)]
+    console.print(Text("\n".join(lines), style))
 
 
 def table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    grid = Table(box=None, pad_edge=False, header_style="bold")
-    for column in columns:
-        grid.add_column(column, overflow="fold")
-    for row in rows:
-        grid.add_row(*(Text(visible(str(cell))) for cell in row))
-    Console().print(grid)
+    """Columns are measured in terminal cells. The widest wrap at spaces to fit; if they cannot, rows run long."""
+    console = Console(soft_wrap=True)
+    grid = [[visible(str(cell)) for cell in row] for row in (columns, *rows)]
+    by_column = list(zip_longest(*grid, fillvalue=""))
+    widths = [max(map(cell_len, cells)) for cells in by_column]
+    longest_words = [max(cell_len(word) for cell in cells for word in cell.split(" ")) for cells in by_column]
+    narrowest = [min(width, max(word, NARROWEST_COLUMN)) for width, word in zip(widths, longest_words, strict=True)]
+    room = console.width - len(GAP) * (len(widths) - 1)
+    while sum(narrowest) <= room < sum(widths):
+        widths[max(range(len(widths)), key=lambda column: widths[column] - narrowest[column])] -= 1
+    for number, row in enumerate(grid):
+        for line in zip_longest(*map(_wrapped, row, widths), fillvalue=""):
+            console.print(Text(GAP.join(map(set_cell_size, line, widths)).rstrip(), "" if number else "bold"))
+
+
+def _wrapped(line: str, width: int) -> list[str]:
+    if cell_len(line) <= width:
+        return [line]
+    margin = " " * (len(line) - len(line.lstrip(" ")))
+    first, *words = line.strip(" ").split(" ")
+    parts = [margin + first]
+    for word in words:
+        if cell_len(f"{parts[-1]} {word}") <= width:
+            parts[-1] += f" {word}"
+        elif word:
+            parts.append(margin + word)
+    return parts
 
 
 @contextmanager

@@ -3,6 +3,9 @@ import os
 import subprocess
 import sys
 
+from rich.cells import cell_len
+
+from harness import terminal
 from harness.course import sample_root
 from harness.course.files import DATA
 from harness.report import inspect_log
@@ -77,3 +80,13 @@ def test_inspect_starts_without_the_notebook_libraries():
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "harness.report" in imported
     assert not any(name in imported for name in ("pandas", "matplotlib", "IPython"))
+
+
+def test_a_table_lines_up_wide_characters_and_breaks_no_word(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "50")
+    path = "a/path/that/is/rather/long.jsonl"
+    terminal.table(("name", "says"), [("饺子", "one two three four five six"), (path, "x")])
+    shown = capsys.readouterr().out.splitlines()
+    assert {*["one", "two", "three", "four", "five", "six"], path} <= set(" ".join(shown).split())
+    assert max(map(cell_len, shown)) <= 50
+    assert cell_len(shown[1].partition("one")[0]) == shown[0].index("says")

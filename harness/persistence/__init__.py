@@ -5,6 +5,7 @@ from harness.persistence.checkpoints import install_checkpoints
 from harness.persistence.coordinator import Coordinator
 from harness.persistence.errors import (
     CorruptLogError,
+    LiveWriterError,
     LogError,
     NewerFormatError,
     NotALogError,
@@ -27,6 +28,7 @@ __all__ = [
     "Coordinator",
     "CorruptLogError",
     "JsonlBackend",
+    "LiveWriterError",
     "Log",
     "LogError",
     "NewerFormatError",

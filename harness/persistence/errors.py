@@ -77,6 +77,11 @@ class TooLargeError(LogError):
     remedy = "Real sessions stay far below this, so check where the file came from."
 
 
+class LiveWriterError(LogError):
+    code = "in-use"
+    remedy = "Nothing was changed. An open turn is no damage while its writer runs: stop that, then try again."
+
+
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
     """Make the refusals raised inside say which file they are about."""

@@ -11,8 +11,7 @@ from harness.persistence import recovery
 from harness.persistence.errors import TooLargeError, naming
 from harness.persistence.format import later, transcript
 from harness.persistence.format.assemble import assemble
-from harness.persistence.format.contents import LINE, Contents, read_contents
-from harness.persistence.format.header import parse_header
+from harness.persistence.format.contents import Contents, read_contents
 from harness.persistence.format.scan import Scan, scan
 from harness.persistence.format.spelling import spelling_warnings
 from harness.session import Event, Header
@@ -45,12 +44,16 @@ def read_log(
     progress: Callable[[float], None] = lambda fraction: None,
 ) -> Log:
     """Read and check a dsh log or another agent's transcript, or raise a `LogError`. This never writes."""
-    with naming(Path(path)), _in_bulk():
-        contents = read_contents(Path(path))
-        if (agent := transcript.writer_of(contents.text)) == "dsh":
-            return _read_dsh(Path(path), contents, event_types, later.VERSIONS, progress)[0]
-        told = transcript.read_transcript(agent, Path(path), contents.text, progress)
-        return Log(told.header, told.events, agent=agent, warnings=tuple(told.warnings))
+    path = Path(path)
+    with naming(path), _in_bulk():
+        contents = read_contents(path)
+        if (agent := transcript.writer_of(contents.text)) != "dsh":
+            told = transcript.read_transcript(agent, path, contents.text, progress)
+            return Log(told.header, told.events, agent=agent, warnings=tuple(told.warnings))
+        found = scan(contents, later.VERSIONS, progress)
+        warnings = tuple(spelling_warnings(path, contents, found))
+        del contents  # The events can have the memory that the file's bytes took.
+        return _checked(found, event_types, warnings)
 
 
 def read_file(
@@ -59,40 +62,17 @@ def read_file(
     also_accept: Collection[int] = (),
     progress: Callable[[float], None] = lambda fraction: None,
 ) -> tuple[Log, Contents, int]:
-    """Also give what a writer needs: the file's contents, and where their good lines end."""
+    """Read a log in order to write to it. Also give the file's contents, and where their good lines end."""
     with naming(path), _in_bulk():
         contents = read_contents(path)
         transcript.refuse_unless_dsh(transcript.writer_of(contents.text))
-        log, end = _read_dsh(path, contents, event_types, also_accept, progress)
-        return log, contents, end
+        found = scan(contents, also_accept, progress)
+        return _checked(found, event_types), contents, found.end
 
 
-def _read_dsh(
-    path: Path,
-    contents: Contents,
-    event_types: Collection[str],
-    also_accept: Collection[int],
-    progress: Callable[[float], None],
-) -> tuple[Log, int]:
-    first = LINE.search(contents.text)
-    header = parse_header(first[0] if first else b"", also_accept)
-    found = scan(contents, first.end() if first else 0, progress)
-    events = assemble(header, found.records, event_types, lambda at: f"line {contents.line_number(at)}")
-    warnings = tuple(spelling_warnings(path, contents, found.end, header.version))
-    return Log(later.with_seed(header, events), events, _describe_tail(contents, found), warnings=warnings), found.end
-
-
-def _describe_tail(contents: Contents, found: Scan) -> str | None:
-    if contents.compressed and contents.framed < len(contents.raw):
-        size = len(contents.raw) - contents.framed
-        return (
-            f"Torn tail: the last {size} bytes, from byte {contents.framed}, are not a whole frame. "
-            "Only whole lines are read from them."
-        )
-    if found.fault:
-        size = len(contents.text) - found.end
-        return f"Torn tail at {found.fault}. The {size} bytes from there on are not read."
-    return None
+def _checked(found: Scan, event_types: Collection[str], warnings: tuple[str, ...] = ()) -> Log:
+    events = assemble(found.header, found.records, event_types, "line {}".format)
+    return Log(later.with_seed(found.header, events), events, found.torn_tail, warnings=warnings)
 
 
 @contextmanager

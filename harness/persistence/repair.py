@@ -1,11 +1,13 @@
 """Mending what a crash left at the end of a log file. Every removed byte is kept beside it."""
 
 import os
+import sys
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness import disk
+from harness.persistence.errors import LiveWriterError, naming
 from harness.persistence.format.spelling import tidied
 from harness.persistence.format.writer import append_events
 from harness.persistence.reader import Log, read_file
@@ -31,7 +33,12 @@ def repair_log(path: str | os.PathLike[str], *, event_types: Collection[str] = (
     log, contents, end = read_file(path, event_types)
     if not log.closers and tidied(path, contents, end).data == contents.raw:
         return Repair()  # A sound log, like a refused one, does not even get a lock file.
-    with disk.lock(path):
+    with naming(path):
+        if _is_open_in_dsh(path):
+            raise LiveWriterError("dsh has this session open")
+    with disk.lock(path), naming(path):
+        if path.read_bytes() != contents.raw:
+            raise LiveWriterError("the log changed just now, so something is still writing it")
         log, repair = tidy_file(path, event_types)
         append_events(path, repair.closers)
         return repair
@@ -45,3 +52,16 @@ def tidy_file(path: Path, event_types: Collection[str]) -> tuple[Log, Repair]:
     if tidy.data != contents.raw:
         disk.replace(path.resolve(), tidy.data)
     return log, Repair(log.torn_tail, tidy.rewritten, kept, log.closers)
+
+
+def _is_open_in_dsh(path: Path) -> bool:
+    """Since 0.1.5, dsh locks a file beside an open session. On Windows it leaves nothing there to test."""
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            with path.with_name("session.lock").open("rb") as guard:
+                fcntl.flock(guard, fcntl.LOCK_SH | fcntl.LOCK_NB)  # Closing lets go at once.
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+    return False

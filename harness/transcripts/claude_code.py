@@ -88,7 +88,7 @@ def retell(told: Retelling, records: list[Record]) -> None:
         elif (
             transcript.speaker(tree.parent(record)) is tip
             or (reply and _result_blocks(record) and _reply_id(tree.parent(record)) == reply)
-            or not tree.may_walk
+            or not tree.may_walk()
         ):
             for said in transcript.said(filter(_is_heard, transcript.pieces.get(_reply_id(record), [record]))):
                 if said.seq is None:

@@ -37,7 +37,7 @@ def retell(told: Retelling, records: list[Record]) -> None:
         if record.text("type") == "session_info" and record.text("name"):
             told.log("session/title", {"title": record.text("name")})
         if record in tree:
-            if (tree.parent(record) is not leaf or record.text("type") in RESHAPING) and tree.may_walk:
+            if (tree.parent(record) is not leaf or record.text("type") in RESHAPING) and tree.may_walk():
                 told.show(conversation(record))
             elif message:
                 told.add(message)

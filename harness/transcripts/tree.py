@@ -11,15 +11,16 @@ class Tree:
     def __init__(self, records: Iterable[Record], id_key: str, parent_key: str) -> None:
         self.by_id = {record.text(id_key): record for record in records if record.text(id_key)}
         self._id_key, self._parent_key = id_key, parent_key
+        self._gave_up = False
         self._steps_left = SPARE_STEPS + STEPS_A_RECORD * len(self.by_id)
 
     def __contains__(self, record: Record) -> bool:
         return self.by_id.get(record.text(self._id_key)) is record
 
-    @property
     def may_walk(self) -> bool:
         """Each change of branch costs a walk. A limit on their sum keeps the time linear, whatever the file."""
-        return self._steps_left > 0
+        self._gave_up = self._steps_left <= 0
+        return not self._gave_up
 
     def parent(self, record: Record) -> Record | None:
         return self.by_id.get(record.text(self._parent_key))
@@ -35,8 +36,10 @@ class Tree:
 
     def warnings(self, path: list[Record], speaks: Callable[[Record], bool]) -> Iterator[str]:
         """What is amiss with a path, given from its root down."""
-        if not self.may_walk:
+        if self._gave_up:
             yield "It changes branch too often to follow each change. Its final conversation is exact."
+        if (looped := self._in_a_cycle()) and not (path and self.parent(path[0])):
+            yield f"The parents of line {looped.line} lead round in a cycle, so no conversation reaches it."
         if path and (parent_id := path[0].text(self._parent_key)):
             root, on_path = path[0], set(path)
             lost = sum(speaks(it) for it in self.by_id.values() if it.line < root.line and it not in on_path)
@@ -45,3 +48,14 @@ class Tree:
                 f"History is cut off at line {root.line}: its parent {parent_id[:60]!r} {cause}. "
                 f"Earlier messages that the model no longer sees: {lost:,}."
             )
+
+    def _in_a_cycle(self) -> Record | None:
+        reached_from: dict[Record, Record] = {}
+        for start in self.by_id.values():
+            record: Record | None = start
+            while record and record not in reached_from:
+                reached_from[record] = start
+                record = self.parent(record)
+            if record and reached_from[record] is start:
+                return record
+        return None

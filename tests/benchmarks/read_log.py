@@ -101,13 +101,15 @@ def measure(reader, root):
     start = time.perf_counter()
     events = READERS[reader](path)
     seconds = time.perf_counter() - start
-    if sys.platform == "win32":
-        peak = psutil.Process().memory_info().peak_wset
-    else:
-        import resource
+    print(json.dumps({"events": len(events), "seconds": seconds, "maxRssMiB": peak_mib()}))
 
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(json.dumps({"events": len(events), "seconds": seconds, "maxRssMiB": peak / 2**20}))
+
+def peak_mib():
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset / 2**20
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def compare(root, rounds, rival):

@@ -21,7 +21,8 @@ def assemble(
 ) -> list[Event]:
     """Check records and unpack rows. Each comes with a position, which `place` puts into words.
 
-    The surface can be checked only `from_start`: a later slice may replace what came before it.
+    The records are used up, to spare memory. The surface can be checked only `from_start`:
+    a later slice may replace what came before it.
     """
     known = later.event_types_of(header.version) | set(event_types)
     surface_types = later.LATER_SURFACE_TYPES if header.version else SURFACE_TYPES
@@ -51,6 +52,9 @@ def assemble(
                 check_envelope(event, surface_types)
                 if from_start:
                     surface.apply(event)
+                    if sources := event.source_event_seqs:  # A reply cites all its chunks: keep each number once.
+                        sources[:] = [events[seq].seq for seq in sources]
+                record.clear()
                 events.append(event)
             else:
                 events += unpack(record)

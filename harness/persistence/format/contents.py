@@ -1,7 +1,9 @@
 """From a file's bytes to its text, remembering which part of it a checksum vouches for."""
 
+import io
 import re
 import stat
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,8 +24,14 @@ class Contents:
     framed: int = 0  # bytes of `raw` in whole frames
     sealed: int = 0  # bytes of `text` in those frames; no crash can explain a fault there
 
-    def line_number(self, offset: int) -> int:
-        return self.text.count(b"\n", 0, offset) + 1
+
+def numbered_lines(text: bytes) -> Iterator[tuple[int, int, bytes]]:
+    """What LINE finds, faster: each line with the number that an editor shows for it, and its offset."""
+    end = 0
+    for number, whole in enumerate(io.BytesIO(text), 1):
+        end += len(whole)
+        if line := whole.lstrip(b" \t\r\n"):
+            yield number, end - len(line), line.removesuffix(b"\n")
 
 
 def read_contents(path: Path) -> Contents:

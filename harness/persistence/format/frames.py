@@ -24,7 +24,7 @@ def split_frames(data: bytes) -> tuple[list[bytes], bytes, int]:
     """Return the text of each whole frame, what can be read of a torn one, and where that one starts."""
     decompressor = zstandard.ZstdDecompressor()
     texts: list[bytes] = []
-    start, unmeasured = 0, UNMEASURED_BYTES
+    start = inflated = 0
     while len(data) - start >= len(MAGIC):
         if not data.startswith(MAGIC, start):
             if data.count(0, start) == len(data) - start:
@@ -34,9 +34,10 @@ def split_frames(data: bytes) -> tuple[list[bytes], bytes, int]:
         try:
             for piece, end in _inflate(decompressor, data, start):  # noqa: B007
                 pieces.append(piece)
-                if 0 <= unmeasured < len(piece):
+                was_small = inflated <= UNMEASURED_BYTES
+                inflated += len(piece)
+                if was_small and inflated > UNMEASURED_BYTES:  # Measure the whole file, once.
                     _check_size(data)
-                unmeasured -= len(piece)
         except zstandard.ZstdError as error:
             reason = "fails its checksum" if "checksum" in str(error) else "cannot be decompressed"
             raise _damaged(len(texts), start, reason) from None

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from harness.persistence.errors import CorruptLogError, NewerFormatError, NotALogError, OlderFormatError
-from harness.persistence.format.lines import check_length, decode_line
+from harness.persistence.format.lines import check_length, decode_line, whole_numbers
 from harness.persistence.format.transcript import refuse_other_agents
 from harness.session import Header, InvalidEventError
 
@@ -48,6 +48,6 @@ def header_from(record: Any) -> Header:
         if key in record:
             raise CorruptLogError(f"line 1: the header has the retired key {key}")
     try:
-        return Header.from_json(record)
+        return Header.from_json(whole_numbers(record))
     except InvalidEventError as error:
         raise CorruptLogError(f"line 1: {error}") from None

@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec import UNSET, Struct, UnsetType, field
 
+from harness.persistence.format.lines import whole_numbers
 from harness.session import Event, InvalidEventError
 from harness.session.events import MAX_INT, Count, Int, Json, shaped
 
@@ -68,9 +69,6 @@ class Row(Struct, forbid_unknown_fields=True):
     data: Any
 
 
-_stored_data = vars(Event)["data"].__get__
-
-
 class PackedChunk(Event, frozen=True, gc=False):
     """An event from a row. It points at its checked run, and spells its payload out when asked.
 
@@ -79,10 +77,13 @@ class PackedChunk(Event, frozen=True, gc=False):
 
     piece: str = ""
 
+    # Event's own `data` field, under a second name: the property below hides the first.
+    stored = Event.data
+
     @property  # type: ignore[misc]
     def data(self) -> Any:
-        run = _stored_data(self)
-        if not isinstance(run, Run):
+        run = self.stored
+        if not isinstance(run, Run):  # A changed copy, as `msgspec.structs.replace` makes, may hold a payload.
             return run
         return {"turn": run.turn, "step": run.step, "chunk": run.chunk(self.piece)}
 
@@ -113,7 +114,11 @@ def pack(events: Iterable[Event]) -> Iterator[Json]:
 def parse_row(record: Json) -> tuple[Row, int]:
     """Check a row, and count the events in it."""
     row = shaped(record, Row, "the packed row")
-    run = row.data = shaped(row.data, RUN_OF_ROW[row.type], row.type)
+    try:
+        run = shaped(row.data, RUN_OF_ROW[row.type], row.type)
+    except InvalidEventError:  # Its time gaps may be spelled 1.0, which is too rare to look for first.
+        run = shaped(whole_numbers(row.data), RUN_OF_ROW[row.type], row.type)
+    row.data = run
     if len(run.pieces) != len(run.dt) + 1:
         raise InvalidEventError(f"a row of {len(run.pieces)} pieces cannot have {len(run.dt)} time gaps")
     return row, len(run.pieces)

@@ -1,49 +1,65 @@
 """Finding where the good lines end, and deciding whether a crash explains the rest."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
 from harness.persistence.errors import CorruptLogError, TooLargeError
 from harness.persistence.format import limits
-from harness.persistence.format.contents import LINE, Contents
-from harness.persistence.format.lines import check_length, decode_line
+from harness.persistence.format.contents import LINE, Contents, numbered_lines
+from harness.persistence.format.header import parse_header
+from harness.persistence.format.lines import check_length, decode_line, whole_numbers
 from harness.persistence.format.packing import RUN_OF_ROW, Row, parse_row
+from harness.session import Header
 from harness.session.events import Json
 
 Record = Json | Row
+COUNTING_KEYS = {"seq", "time", "seq0", "time0", "sourceEventSeqs", "surfaceOp"}
 TURN_END = re.compile(rb'"turn\\?/end"')
 
 
 @dataclass
 class Scan:
-    records: list[tuple[int, Record]]  # each with the offset of its line
+    header: Header
+    records: list[tuple[int, Record]]  # each with the number of its line
     end: int  # the offset at which the good lines stop
-    fault: str | None = None  # what is wrong with the line there, if there is one
+    torn_tail: str | None  # a sentence about what follows them
 
 
-def scan(contents: Contents, start: int, progress: Callable[[float], None]) -> Scan:
-    """Read records from `start` for as long as each one continues the last."""
+def scan(contents: Contents, also_accept: Collection[int], progress: Callable[[float], None]) -> Scan:
+    """Read the header, and then records for as long as each one continues the last."""
     text, next_seq = contents.text, 0
+    lines = numbered_lines(text)
+    _, _, first = next(lines, (1, 0, b""))
+    header = parse_header(first, also_accept)
     records: list[tuple[int, Record]] = []
-    for line in LINE.finditer(text, start):
-        offset = line.start()
+    for number, offset, line in lines:
         try:
-            check_length(line.end() - offset)
-            record, count = parse_record(line[0], next_seq)
+            check_length(len(line))
+            record, count = parse_record(line, next_seq)
         except TooLargeError as error:
-            raise TooLargeError(f"line {contents.line_number(offset)}: {error.args[0]}") from None
+            raise TooLargeError(f"line {number}: {error.args[0]}") from None
         except ValueError as error:
-            fault = f"line {contents.line_number(offset)}: {error}"
-            if is_committed(contents, line):
+            fault = f"line {number}: {error}"
+            if is_committed(contents, offset, line):
                 raise CorruptLogError(f"{fault}. This is committed history, not a torn tail") from None
-            return Scan(records, offset, fault)
-        records.append((offset, record))
+            tail = f"Torn tail at {fault}. The {len(text) - offset} bytes from there on are not read."
+            return Scan(header, records, offset, _torn_frame(contents) or tail)
+        records.append((number, record))
         next_seq += count
         if len(records) % 4096 == 0:
             progress(offset / len(text))
-    return Scan(records, len(text))
+    return Scan(header, records, len(text), _torn_frame(contents))
+
+
+def _torn_frame(contents: Contents) -> str | None:
+    if contents.compressed and (size := len(contents.raw) - contents.framed):
+        return (
+            f"Torn tail: the last {size} bytes, from byte {contents.framed}, are not a whole frame. "
+            "Only whole lines are read from them."
+        )
+    return None
 
 
 def parse_record(line: bytes, next_seq: int) -> tuple[Record, int]:
@@ -56,6 +72,8 @@ def parse_record(line: bytes, next_seq: int) -> tuple[Record, int]:
         raise ValueError("it is not one whole JSON value") from None
     if not isinstance(record, dict):
         raise ValueError("it is JSON, but not an event")
+    if b".0" in line or type(record.get("seq")) is float or type(record.get("time")) is float:
+        _respell_counts(record)
     seq, count = record.get("seq"), 1
     if isinstance(record.get("type"), str) and record["type"] in RUN_OF_ROW:
         record, count = parse_row(record)
@@ -67,12 +85,20 @@ def parse_record(line: bytes, next_seq: int) -> tuple[Record, int]:
     return record, count
 
 
-def is_committed(contents: Contents, bad: re.Match[bytes]) -> bool:
+def _respell_counts(record: Json) -> None:
+    """dsh takes 1.0 for 1 wherever it counts. The rest of a payload keeps the numbers that it has."""
+    for key in record.keys() & COUNTING_KEYS:
+        record[key] = whole_numbers(record[key])
+    if record.get("type") == "turn/end" and isinstance(data := record.get("data"), dict) and "turn" in data:
+        data["turn"] = whole_numbers(data["turn"])
+
+
+def is_committed(contents: Contents, offset: int, line: bytes) -> bool:
     """Was this bad line once safely written? If so, dropping it would rewrite history."""
     return (
-        bad.start() < contents.sealed  # Its frame was written whole.
-        or _turn_ends_after(contents.text, bad.start())  # The writer lived on to finish a turn.
-        or _only_misencoded(bad[0])  # The whole record is there, and no crash changes its bytes.
+        offset < contents.sealed  # Its frame was written whole.
+        or _turn_ends_after(contents.text, offset)  # The writer lived on to finish a turn.
+        or _only_misencoded(line)  # The whole record is there, and no crash changes its bytes.
     )
 
 

@@ -1,6 +1,5 @@
 """dsh opens a log only as it would have spelled it. Editors and shells save one in other ways."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +7,7 @@ from pathlib import Path
 from harness.persistence.format import frames
 from harness.persistence.format.contents import LINE, Contents
 from harness.persistence.format.layout import ANY_FORMAT, LOG_NAMES
-
-BLANK_LINE = re.compile(rb"\n[ \t\r]*\n")
+from harness.persistence.format.scan import Scan
 
 
 @dataclass(frozen=True)
@@ -19,16 +17,16 @@ class Tidied:
     rewritten: bool  # more than its tail is different
 
 
-def spelling_warnings(path: Path, contents: Contents, end: int, version: int) -> Iterator[str]:
+def spelling_warnings(path: Path, contents: Contents, found: Scan) -> Iterator[str]:
     if contents.resaved:
         cause = "its encoding, line ends or zstd frames are not the ones that dsh writes"
     elif ANY_FORMAT.fullmatch(path.name) and path.name.endswith(".zstd") != contents.compressed:
         cause = f"it is {'' if contents.compressed else 'not '}compressed, and its name says otherwise"
-    elif not contents.text.startswith(b"{") or BLANK_LINE.search(contents.text, 0, end):
+    elif contents.text.count(b"\n", 0, found.end) > 1 + len(found.records):
         cause = "it has blank lines"
     else:
         return
-    remedy = "Restore it from the original." if version else "`harness repair` respells it, and changes no event."
+    remedy = "Restore it from the original." if found.header.version else "`harness repair` mends that."
     yield f"dsh will refuse this file: {cause}. {remedy}"
 
 

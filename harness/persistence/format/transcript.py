@@ -9,7 +9,7 @@ from typing import Any
 from harness import transcripts
 from harness.persistence.errors import LogError, OtherAgentError, TooLargeError
 from harness.persistence.format import limits
-from harness.persistence.format.contents import LINE, read_contents
+from harness.persistence.format.contents import numbered_lines, read_contents
 from harness.persistence.format.lines import check_length, decode_line
 from harness.transcripts import Record, Retelling
 
@@ -19,7 +19,8 @@ NAMED_LINES = 5
 
 def writer_of(text: bytes) -> str:
     """The agent that wrote this text. What nobody else claims is for dsh's reader to accept or refuse."""
-    return transcripts.agent_of(_value(line[0]) for line in islice(LINE.finditer(text), TELLING_LINES)) or "dsh"
+    first_lines = islice(numbered_lines(text), TELLING_LINES)
+    return transcripts.agent_of(_value(line) for _, _, line in first_lines) or "dsh"
 
 
 def refuse_other_agents(values: Iterable[Any]) -> None:
@@ -51,16 +52,14 @@ def read_transcript(agent: str, path: Path, text: bytes, progress: Callable[[flo
 
 def _records(text: bytes, progress: Callable[[float], None]) -> tuple[list[Record], list[int]]:
     """The records, and the numbers of the lines that are none."""
-    records, damaged, number, counted = [], [], 1, 0
-    for line in LINE.finditer(text):
-        number += text.count(b"\n", counted, line.start())
-        counted = line.end()
-        if isinstance(value := _value(line[0]), dict):
+    records, damaged = [], []
+    for number, offset, line in numbered_lines(text):
+        if isinstance(value := _value(line), dict):
             records.append(Record(number, value))
         else:
             damaged.append(number)
         if number % 4096 == 0:
-            progress(counted / len(text))
+            progress(offset / len(text))
         if number > limits.MAX_EVENTS:
             raise TooLargeError(f"the transcript holds more than {limits.MAX_EVENTS:,} lines")
     return records, damaged
