@@ -25,6 +25,7 @@ from harness.course import (
     expecting,
     hint,
     quiz,
+    replay,
     sample,
     sample_root,
     scratch,
@@ -597,6 +598,12 @@ four_states(sweeping.events)
 # Pick any column, and you have all that a restart there would find. The dashed line of the compaction
 # changes no lane. The todos go at seq 166, an event that says nothing about todos.
 #
+# The replay lets you pick the column. It opens on seq 165: watch the todos as you take one step forward.
+
+# %%
+replay(sweeping, at=165)
+
+# %% [markdown]
 # ## A state of your own
 #
 # The owner would like to mute the agent's notifications in this session. An event, a fold and a write: is

@@ -492,10 +492,14 @@ check("set_version", set_version)
 # a real writer never rewrites a header.
 
 # %% [markdown]
-# Now the other direction. Run the next cell as it is. Afterwards, put your own
+# Now the other direction.
+
+# %% [markdown] tags=["notebook-only"]
+# Run the next cell as it is. Afterwards, put your own
 # `set_version(vandalised, ...)` in place of its third line, and try any number but 0. (With 0 the log
 # loads again, and `expecting` complains that nothing was raised.)
-#
+
+# %% [markdown]
 # **Predict:** is version -1 refused with the same words?
 
 # %%

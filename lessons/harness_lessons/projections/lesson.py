@@ -428,8 +428,11 @@ show_source(ProjectionCache.save)
 
 # %% [markdown]
 # **A place to stop.** That was projections, and about 55 minutes. The rest is about queries, and takes about 35.
+
+# %% [markdown] tags=["notebook-only"]
 # If you come back to it in a new kernel, first choose Run > Run All Above Selected Cell.
-#
+
+# %% [markdown]
 # ## A question that nobody planned for
 #
 # The sidebar is done. Now the shed's owner asks: *what did I promise to do at the weekend?* No unit was
@@ -723,7 +726,8 @@ words.search_terms("Green TEA: 绿茶, ねこ, 녹차")
 # | writes to the log | never | never |
 #
 # ## Check yourself
-#
+
+# %% [markdown] tags=["notebook-only"]
 # Run a cell to see its question. Then put your letter in place of the `?` and run it again.
 
 # %%

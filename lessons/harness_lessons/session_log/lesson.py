@@ -13,8 +13,11 @@
 # - say which events a model sees and which it never does;
 # - rebuild a model's request from a log that a real harness wrote.
 #
-# Run each cell with **Shift+Enter**. Where you see **Predict**, decide on an answer first: a wrong
-# guess is the quickest way to find what you had assumed.
+# Where you see **Predict**, decide on an answer first: a wrong guess is the quickest way to find what you
+# had assumed.
+
+# %% [markdown] tags=["notebook-only"]
+# Run each cell with **Shift+Enter**.
 
 # %%
 import pandas as pd
@@ -162,7 +165,8 @@ timeline(shed.events)
 #
 # Write `count_by_type(events)`. It takes a list of events and returns a dict from each `type` that
 # occurs to the number of events of that type. An empty log gives `{}`. Leave the list as you found it.
-#
+
+# %% [markdown] tags=["notebook-only"]
 # Every exercise works alike. Fill in the first cell and run it, then run the `check` cell under it. If
 # you are stuck, run `hint("count_by_type")` in a new cell, up to three times. `solution("count_by_type")`
 # shows our answer and explains it, and `starter("count_by_type")` gives you the empty cell back.
@@ -318,7 +322,8 @@ replay(compacted, at=161)
 
 # %% [markdown]
 # ## Check yourself
-#
+
+# %% [markdown] tags=["notebook-only"]
 # Run a cell to see its question. Then put your letter in place of the `?` and run it again.
 
 # %%
