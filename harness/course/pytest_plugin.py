@@ -20,10 +20,10 @@ from unittest import mock
 import pytest
 from nbval.plugin import IPyNbCell, IPyNbFile
 
+from harness.course.cells import CHECK_CALL
 from harness.course.judge.verdict import STRICT
 from harness.course.marks.marking import TIMEOUT, Copy, Marks, best_copies, mark_all
 from harness.course.marks.notebooks import is_scrap, lesson_of, open_notebook
-from harness.course.publish.sources import CHECK_CALL
 from harness.course.syllabus import LESSON_OF
 from harness.i18n import _
 
@@ -33,7 +33,7 @@ COPIES, MARKS = pytest.StashKey[list[Path]](), pytest.StashKey[dict[Path, Marks]
 
 class ExerciseItem(pytest.Item):
     def reportinfo(self) -> tuple[Path, int, str]:
-        return self.path, 0, f"{self.path.name}::{self.name}"
+        return self.path, 0, self.name
 
 
 class Solved(ExerciseItem):

@@ -8,10 +8,11 @@ import nbformat
 import pytest
 
 from harness.course import quiz
+from harness.course.cells import CHECK_CALL, QUIZ_CALL
 from harness.course.files import NOTEBOOKS, PROJECT
 from harness.course.marks.kernels import execute
 from harness.course.publish import build
-from harness.course.publish.sources import CHECK_CALL, QUIZ_CALL, read_source
+from harness.course.publish.sources import read_source
 from harness.course.syllabus import LESSONS
 
 pytestmark = pytest.mark.parametrize("name", LESSONS)

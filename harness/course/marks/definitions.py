@@ -6,6 +6,7 @@ variable, does not replace it; nor does one that reuses a name which the answer 
 
 import ast
 import builtins
+import importlib
 import os
 import sys
 from contextlib import suppress
@@ -27,9 +28,10 @@ surroundings: dict[str, dict[str, Any]] = {}  # by exercise: the notebook's name
 last_seen: dict[str, Any] = {}
 
 
-def start(language: str) -> None:
-    import harness.course.show.pictures  # noqa: F401  Our imports are slow, and are not on the learner's clock.
-
+def start(language: str, *, draws: bool) -> None:
+    """Our slow imports happen here, off the learner's clock."""
+    if draws:
+        importlib.import_module("harness.course.show.pictures")
     use_language(language)
     sys.path[:] = [*(entry for entry in sys.path if entry not in ("", os.getcwd())), os.getcwd()]  # Shadow nothing.
     shell.events.register("post_run_cell", lambda result: keep_definitions(result.info.raw_cell))

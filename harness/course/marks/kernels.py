@@ -10,22 +10,25 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager, KernelManager
-from nbclient import NotebookClient
-from nbformat import NotebookNode
 
 from harness.course.judge.verdict import STRICT
 from harness.processes import Family
+
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
 
 GRACE = 5.0  # Seconds that an interrupted cell has to stop.
 Outcome = Literal["ok", "error", "interrupted", "stuck", "died"]
 
 
-def execute(notebook: NotebookNode, *, strict: bool) -> NotebookNode:
+def execute(notebook: "NotebookNode", *, strict: bool) -> "NotebookNode":
     """Run every cell, keeping the outputs; an error raises. With `strict`, so does an unsolved check."""
+    from nbclient import NotebookClient  # Marking does not wait the seconds that this takes.
+
     with _launch_options() as options:
         options["env"] |= {STRICT: "all"} if strict else {}
         manager = AsyncKernelManager(kernel_spec_manager=_this_python())

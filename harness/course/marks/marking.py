@@ -7,7 +7,6 @@ is in `definitions`, and which copy in `best_copies`. Saved outputs and check ce
 import ast
 import importlib.util
 import os
-import re
 import shutil
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -17,11 +16,11 @@ from pathlib import Path
 
 import msgspec
 
+from harness.course.cells import CHECK_IMPORT, defines
 from harness.course.judge.verdict import Status, Verdict
 from harness.course.marks.kernels import Kernel, fresh_kernel
 from harness.course.marks.notebooks import Saved, lesson_of, open_notebook
 from harness.course.marks.notes import Note, Refusal
-from harness.course.publish.sources import CHECK_IMPORT
 from harness.course.syllabus import LESSON_OF, Lesson
 from harness.i18n import ENGLISH, N_, _, speaking
 from harness.visible import shorten
@@ -117,7 +116,7 @@ def _mark(copy: Copy, timeout: float, cancelled: threading.Event) -> Marks:
     marks = Marks(copy, saved.lesson, language=saved.language)
     if marks.lesson is None:
         marks.note(Note(N_("it is not one of the course's lessons")))
-    elif not saved.is_untouched(marks.lesson):
+    elif not saved.is_untouched:
         with speaking(saved.language):
             Marker(marks, saved, [*dict.fromkeys([*marks.lesson.exercise_ids, *saved.answered])], timeout).run(
                 cancelled
@@ -170,7 +169,8 @@ class Marker:
         return usable
 
     def _attempt(self, kernel: Kernel, modules: Mapping[str, Path]) -> bool:
-        outcome, error = kernel.run(f"{IN_KERNEL}start({self.saved.language!r})", timeout=300)
+        draws = any("figures" in source for source in self.saved.code)
+        outcome, error = kernel.run(f"{IN_KERNEL}start({self.saved.language!r}, draws={draws})", timeout=300)
         if outcome != "ok":
             raise RuntimeError(error or outcome)
         for name, path in modules.items():
@@ -196,7 +196,7 @@ class Marker:
     def _judge(self, kernel: Kernel, exercise_id: str) -> bool:
         output = kernel.folder.parent / f"verdict-{exercise_id}"
         outcome, error = kernel.run(f"{IN_KERNEL}mark({exercise_id!r}, {str(output)!r})", self.timeout)
-        own_cells = [index for index in self.failures if _defines(self.saved.code[index], exercise_id)]
+        own_cells = [index for index in self.failures if defines(self.saved.code[index], exercise_id)]
         if output.exists():
             self.marks.verdicts[exercise_id] = msgspec.json.decode(output.read_bytes(), type=Verdict)
         elif outcome == "error":
@@ -215,10 +215,6 @@ class Marker:
 
     def _give(self, exercise_id: str, status: Status, code: str, summary: str, *details: str, advice: str = "") -> None:
         self.marks.verdicts[exercise_id] = Verdict(exercise_id, status, summary, details, advice, code, failure=summary)
-
-
-def _defines(source: str, name: str) -> bool:
-    return bool(re.search(rf"^\s*(?:(?:def|class)\s+{name}\b|{name}\s*[:=])", source, re.MULTILINE))
 
 
 def _only_checks(source: str) -> bool:

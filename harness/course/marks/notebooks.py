@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.course.cells import CHECK_CALL, edition_of
 from harness.course.marks.notes import Note, Refusal
-from harness.course.publish.sources import CHECK_CALL, read_source
 from harness.course.syllabus import LESSON_OF, LESSONS, Lesson
 from harness.i18n import ENGLISH, N_, languages
 
@@ -23,6 +23,7 @@ class Saved:
 
     code: list[str]
     metadata: dict[str, object]  # ours
+    is_untouched: bool
 
     @property
     def language(self) -> str:
@@ -42,10 +43,6 @@ class Saved:
         votes = Counter(LESSON_OF[exercise_id] for exercise_id in self.answered)
         named = LESSONS.get(str(self.metadata.get("lesson")))
         return named if named in votes or not votes else votes.most_common(1)[0][0]
-
-    def is_untouched(self, lesson: Lesson) -> bool:
-        cells = read_source(lesson.name, self.language).learner.cells
-        return list(filter(str.strip, self.code)) == [cell.source for cell in cells if cell.cell_type == "code"]
 
 
 def is_notebook(path: Path, name: str) -> bool:
@@ -77,10 +74,12 @@ def open_notebook(path: Path) -> Saved:
         raise Refusal(Note(N_("it is cut short, or is not a notebook ({error})"), error=error)) from None
     try:
         code = ["".join(cell["source"]) for cell in saved["cells"] if cell["cell_type"] == "code"]
+        edition = edition_of("".join(cell["source"]) for cell in saved["cells"])
         ours = saved.get("metadata", {}).get("harness")
     except (KeyError, TypeError, AttributeError):
         raise Refusal(Note(N_("it is JSON, but not a notebook of format 4"))) from None
-    return Saved(code, ours if isinstance(ours, dict) else {})
+    ours = ours if isinstance(ours, dict) else {}
+    return Saved(code, ours, is_untouched=edition == ours.get("edition"))
 
 
 def lesson_of(path: Path, name: str) -> Lesson | None:

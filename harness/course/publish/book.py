@@ -12,11 +12,12 @@ import nbformat
 from babel import Locale
 
 from harness import i18n, processes
+from harness.course.cells import CHECK_IMPORT, NOTEBOOK_ONLY, QUIZ_CALL
 from harness.course.files import PROJECT, scratch
 from harness.course.marks.kernels import execute
 from harness.course.publish import prose
 from harness.course.publish.catalogues import PAGES
-from harness.course.publish.sources import CHECK_IMPORT, NOTEBOOK_ONLY, QUIZ_CALL, as_saved, read_source
+from harness.course.publish.sources import as_saved, read_source
 from harness.course.show.cards import TEMPLATES
 from harness.course.syllabus import LESSONS, all_questions
 from harness.i18n import ENGLISH, N_, _, speaking

@@ -2,8 +2,6 @@
 
 import copy
 import functools
-import hashlib
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -11,16 +9,13 @@ import jupytext
 import nbformat
 from nbformat import NotebookNode
 
+from harness.course.cells import CHECK_CALL, CHECK_IMPORT, NOTEBOOK_ONLY, QUIZ_CALL, edition_of
 from harness.course.publish import prose
 from harness.course.syllabus import LESSON_OF, LESSONS
 from harness.i18n import ENGLISH, speaking
 
 BEGIN, END, STARTER = "# BEGIN SOLUTION", "# END SOLUTION", "# STARTER:"
-CHECK_CALL = re.compile(r"""\bcheck\(\s*["'](\w+)["']""")
-QUIZ_CALL = re.compile(r'\bquiz\("(\w+)", "([\w?])"\)')
-CHECK_IMPORT = "from harness.course import check, hint\n\n"  # So that a check runs in a fresh kernel too.
 LANGUAGE_CELL = 'from harness.course import use_language\n\nuse_language("{language}")'
-NOTEBOOK_ONLY = "notebook-only"  # The book leaves out a cell with this tag, such as one that says what to run.
 NOTEBOOK_FORMAT = 1  # of what we put in a notebook's metadata
 
 
@@ -77,7 +72,7 @@ def read_source(name: str, language: str = ENGLISH) -> LessonSource:
         solved.append(_cell(cell, solution, index))
         if "solution" not in cell.metadata.get("tags", ()):
             learner.append(_cell(cell, starter, index))
-    edition = hashlib.sha256("\0".join(cell.source for cell in learner).encode()).hexdigest()[:12]
+    edition = edition_of(cell.source for cell in learner)
     ours = {"format": NOTEBOOK_FORMAT, "lesson": name, "edition": edition, "language": language}
     return LessonSource(_notebook(learner, ours), _notebook(solved, ours), answers)
 

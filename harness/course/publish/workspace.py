@@ -5,6 +5,7 @@ import json
 import os
 from pathlib import Path
 
+from harness.course.cells import defines
 from harness.course.files import NOTEBOOKS
 from harness.course.marks.notebooks import open_notebook
 from harness.course.marks.notes import Refusal
@@ -85,17 +86,12 @@ def _state(path: Path, lesson: Lesson) -> str:
         saved = open_notebook(path)
     except Refusal:
         return "untouched"
-    outputs = json.dumps(
-        [cell.get("outputs") or "" for cell in json.loads(path.read_bytes())["cells"]], ensure_ascii=False
-    )
-    unwritten = [cell for cell in saved.code if "raise NotImplementedError" in cell or " = ..." in cell]
-    waiting = [it for it in lesson.exercise_ids if any(f" {it}" in f" {cell}".replace("\n", " ") for cell in unwritten)]
-    if len(waiting) == len(lesson.exercise_ids) and "output_type" not in outputs:
-        is_current = (
-            saved.metadata.get("edition") == read_source(lesson.name, saved.language).learner.metadata.harness.edition
-        )
-        return "begun" if is_current and not saved.is_untouched(lesson) else "untouched"
-    return "begun" if any(it in waiting or f"✗ {it}:" in outputs for it in lesson.core_ids) else "finished"
+    outputs = str([cell.get("outputs") for cell in json.loads(path.read_bytes())["cells"]])
+    if saved.is_untouched and "output_type" not in outputs:
+        return "untouched"
+    starters = "\n".join(cell for cell in saved.code if "raise NotImplementedError" in cell or " = ..." in cell)
+    unfinished = (defines(starters, it) or f"✗ {it}:" in outputs for it in lesson.core_ids)
+    return "begun" if any(unfinished) else "finished"
 
 
 def launch(folder: Path, notebook: Path) -> None:
