@@ -16,7 +16,7 @@ from harness.course.syllabus import LESSON_OF, LESSONS, all_questions
 RECORD = Path(__file__).parent / "samples" / "public.json"
 MODULES = (
     *("session", "persistence", "agent", "projections", "storage", "sandbox", "memory", "memory.resilience"),
-    *("state", "telemetry", "scheduler", "words", "course"),
+    *("drill", "replay", "state", "telemetry", "scheduler", "words", "course"),
 )
 
 
