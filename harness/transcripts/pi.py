@@ -1,5 +1,7 @@
 """pi: a tree of entries. The conversation is the path to the file's last entry."""
 
+from collections.abc import Iterator
+
 from harness.transcripts.records import Record, Said, blocks_of, text_at
 from harness.transcripts.retelling import Retelling
 from harness.transcripts.tree import Tree
@@ -10,10 +12,11 @@ RESHAPING = ("compaction", "context_edit")
 def retell(told: Retelling, records: list[Record]) -> None:
     tree = Tree((record for record in records if record.text("type") != "session"), "id", "parentId")
     said = {entry: _said(entry) for entry in tree.by_id.values()}
-    edited: dict[Record, Said] = {}
+    edited: dict[Record, Said] = {}  # by each edit
+    kept: dict[Record, list[Record]] = {}  # by each compaction
 
     def conversation(leaf: Record) -> list[Said]:
-        entries = _in_context(tree, leaf)
+        entries = _in_context(tree, leaf, kept)
         edits = {entry.text("targetId"): entry for entry in entries if entry.text("type") == "context_edit"}
         messages = []
         for entry in entries:
@@ -49,24 +52,28 @@ def retell(told: Retelling, records: list[Record]) -> None:
         told.warnings.append("No entry has an id, so no conversation can be traced.")
 
 
-def _in_context(tree: Tree, leaf: Record) -> list[Record]:
+def _in_context(tree: Tree, leaf: Record, kept: dict[Record, list[Record]]) -> list[Record]:
     """The last compaction on the path, then the entries that it kept, then those after it."""
     after: list[Record] = []
     climb = tree.climb(leaf)
     for entry in climb:
         if entry.text("type") == "compaction":
-            break
+            if entry not in kept:
+                kept[entry] = _kept_by(entry, climb)
+            return [entry, *kept[entry], *reversed(after)]
         after.append(entry)
-    else:
-        return after[::-1]
-    compaction, kept = entry, []
-    if compaction.text("firstKeptEntryId") != compaction.text("id"):
-        for entry in climb:
+    return after[::-1]
+
+
+def _kept_by(compaction: Record, ancestors: Iterator[Record]) -> list[Record]:
+    first_id, kept = compaction.text("firstKeptEntryId"), []
+    if first_id != compaction.text("id"):
+        for entry in ancestors:
             if entry.text("type") != "compaction":
                 kept.append(entry)
-            if entry.text("id") == compaction.text("firstKeptEntryId"):
-                return [compaction, *reversed(kept), *reversed(after)]
-    return [compaction, *reversed(after)]
+            if entry.text("id") == first_id:
+                return kept[::-1]
+    return []
 
 
 def _edited(message: Said, edit: Record) -> Said | None:
