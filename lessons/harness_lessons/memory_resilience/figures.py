@@ -11,9 +11,10 @@ from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from harness.course.show.pictures import BAD, GOOD, GREY, INK, PALE, SKY, YELLOW, canvas, picture
+from harness.i18n import N_, _, ngettext
 from harness_lessons.memory_resilience.lab import FATES, count_fates
 
-STEPS = {"finds the id free": ("o", "white"), "writes": ("s", None), "finds it stored": ("X", GREY)}
+STEPS = {N_("finds the id free"): ("o", "white"), N_("writes"): ("s", None), N_("finds it stored"): ("X", GREY)}
 FATE_COLOURS = dict(zip(FATES, (SKY, YELLOW, "#7A2E00"), strict=True))  # They differ in lightness as well.
 
 
@@ -26,49 +27,51 @@ def race(races: Mapping[str, pd.DataFrame]) -> tuple[Figure, str]:
     for axes, (name, steps) in zip(panels, races.items(), strict=True):
         winners = int((steps["does"] == "writes").sum())
         tone = GOOD if winners == 1 else BAD
-        for _, lane in steps.groupby("writer"):
+        for _writer, lane in steps.groupby("writer"):
             axes.plot(lane.index + 1, lane["writer"], color=tone, linewidth=1.2, zorder=1)
         for does, (marker, fill) in STEPS.items():
             some = steps[steps["does"] == does]
             edge = GREY if fill == GREY else tone
             axes.scatter(some.index + 1, some["writer"], 55, marker=marker, facecolor=fill or tone, edgecolor=edge)
-        axes.set(title=f"{name}: {winners} winner{'s' * (winners != 1)}", xlabel="order in which things happened")
+        title = ngettext("{store}: {count} winner", "{store}: {count} winners", winners)
+        axes.set(title=title.format(store=name, count=winners), xlabel=_("order in which things happened"))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.grid(axis="y", color=PALE, linewidth=0.6)
         axes.set_yticks(sorted(set(steps["writer"])))
-        said.append(f"{name}: {winners} wrote, and {(steps['does'] == 'finds it stored').sum()} found it stored.")
-    panels[0].set_ylabel("writer")
+        panel = _("{store}: {winners} wrote, and {losers} found it stored.")
+        said.append(panel.format(store=name, winners=winners, losers=(steps["does"] == "finds it stored").sum()))
+    panels[0].set_ylabel(_("writer"))
     panels[0].invert_yaxis()
     key = [
         Line2D([], [], marker=marker, linestyle="", color=GREY if fill == GREY else INK, markerfacecolor=fill or INK)
         for marker, fill in STEPS.values()
     ]
-    figure.legend(key, list(STEPS), loc="outside lower center", ncols=len(STEPS))
-    return figure, "Writers racing to store one memory, a lane each. " + " ".join(said)
+    figure.legend(key, list(map(_, STEPS)), loc="outside lower center", ncols=len(STEPS))
+    return figure, _("Writers racing to store one memory, a lane each. {panels}").format(panels=" ".join(said))
 
 
 @picture
 def gate_matrix(passed: pd.DataFrame) -> tuple[Figure, str]:
     """The result of `gates_against`: a row for each gate, and a column for each kind of store."""
-    figure = canvas(1.2 + 0.36 * len(passed))
+    figure = canvas(1.7 + 0.36 * len(passed))
     axes = figure.subplots()
     for row, results in enumerate(passed.to_numpy()):
         for column, ok in enumerate(results):
             axes.add_patch(Rectangle((column - 0.47, row - 0.44), 0.94, 0.88, color="#DCEBF5" if ok else BAD))
             style = {"color": GOOD} if ok else {"color": "white", "weight": "bold"}
-            axes.text(column, row, "pass" if ok else "FAIL", style, ha="center", va="center")
-    names = ["real store" if name == "RemoteMemoryStore" else name for name in passed.columns]
-    axes.set_xticks(range(len(names)), names, fontsize=8.5)
+            axes.text(column, row, _("pass") if ok else _("FAIL"), style, ha="center", va="center")
+    names = [_("real store") if name == "RemoteMemoryStore" else name for name in passed.columns]
+    axes.set_xticks(range(len(names)), names, fontsize=9, rotation=30, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(passed)), list(passed.index), fontsize=9)
-    axes.set(xlim=(-0.5, len(names) - 0.5), ylim=(len(passed) - 0.5, -0.5), xlabel="store", ylabel="gate")
-    axes.set_title("Every gate against every store")
+    axes.set(xlim=(-0.5, len(names) - 0.5), ylim=(len(passed) - 0.5, -0.5), xlabel=_("store"), ylabel=_("gate"))
+    axes.set_title(_("Every gate against every store"))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     failures = [
-        f"{name} fails {', '.join(passed.index[~passed[column]]) or 'none'}"
+        _("{store} fails {gates}").format(store=name, gates=", ".join(passed.index[~passed[column]]) or _("none"))
         for name, column in zip(names, passed.columns, strict=True)
     ]
-    return figure, f"A matrix of {len(passed)} gates against {len(names)} stores: {'; '.join(failures)}."
+    return figure, _("A matrix of gates against stores: {failures}.").format(failures="; ".join(failures))
 
 
 @picture
@@ -82,13 +85,17 @@ def flip_fates(data: bytes, sweeps: Mapping[str, Sequence[str]]) -> tuple[Figure
         grid = [[FATES.index(fate) for fate in fates[bit::8]] for bit in range(8)]
         axes.imshow(grid, cmap=colours, vmin=0, vmax=2, aspect="auto", origin="lower", interpolation="nearest")
         counts = count_fates(fates)
-        axes.set(title=f"{name}: {counts['different data']:,} of {len(fates):,} flips load as different data")
-        axes.set(ylabel="bit", yticks=[0, 7])
-        said.append(f"{name}: " + ", ".join(f"{fate} {count}" for fate, count in counts.items()) + ".")
+        title = _("{store}: {count:,} of {total:,} flips load as different data")
+        axes.set(title=title.format(store=name, count=counts["different data"], total=len(fates)))
+        axes.set(ylabel=_("bit"), yticks=[0, 7])
+        said.append(f"{name}: " + ", ".join(f"{_(fate)} {count}" for fate, count in counts.items()) + ".")
     values = re.finditer(rb'"(user_scope|memory_id|content|source_id|captured_at|stored_at|checksum)":"([^"]*)"', data)
     middles = {(value.start(2) + value.end(2)) / 2: value[1].decode() for value in values}
     panels[-1].set_xticks(list(middles), list(middles.values()), fontsize=9)
-    panels[-1].set_xlabel(f"the record's {len(data)} bytes, with the middle of some values marked")
-    key = [Patch(color=colour, label=fate) for fate, colour in FATE_COLOURS.items()]
+    panels[-1].set_xlabel(
+        _("the record's {count} bytes, with the middle of some values marked").format(count=len(data))
+    )
+    key = [Patch(color=colour, label=_(fate)) for fate, colour in FATE_COLOURS.items()]
     figure.legend(handles=key, loc="outside lower center", ncols=len(key))
-    return figure, f"The fate of each of {8 * len(data)} single-bit flips of one record. " + " ".join(said)
+    alt = _("The fate of each of {count} single-bit flips of one record. {panels}")
+    return figure, alt.format(count=8 * len(data), panels=" ".join(said))

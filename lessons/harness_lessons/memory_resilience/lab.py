@@ -10,12 +10,13 @@ from typing import Any
 import pandas as pd
 
 from harness.course.files import scratch
+from harness.i18n import N_
 from harness.memory import MemoryRecord, MemorySource, RemoteMemoryStore
 from harness.memory.resilience import CASES, evaluate
 from harness.memory.resilience.gates import Gate, concurrent_duplicate_write, outcome
 
 Store = type[RemoteMemoryStore]
-FATES = ("refused", "same data", "different data")
+FATES = (N_("refused"), N_("same data"), N_("different data"))
 
 
 def watch_race(kind: Store, writers: int = 8) -> pd.DataFrame:

@@ -19,13 +19,11 @@
 
 # %%
 import json
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pandas as pd
 
-from harness.course import check, expecting, hint, quiz, sample, scratch, show_source, solution
+from harness.course import check, expecting, hint, quiz, sample, scratch, show_source, solution, starter
 from harness_lessons.memory_resilience import twins
 from harness_lessons.memory_resilience.figures import flip_fates, gate_matrix, race
 from harness_lessons.memory_resilience.lab import flip_every_bit, gates_against, watch_race
@@ -241,6 +239,12 @@ show_source(RemoteMemoryStore.append)
 
 
 # %%
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from harness.memory import MemorySource, RemoteMemoryDuplicateError
+
+
 def concurrent_duplicate_write(open_store, folder):
     # BEGIN SOLUTION
     path = folder / "memories.jsonl"
@@ -300,6 +304,9 @@ with expecting((RemoteMemoryDuplicateError, RemoteMemoryConflictError)):
 
 
 # %%
+from harness.memory import MemorySource, RemoteMemoryConflictError
+
+
 def id_collision(open_store, folder):
     # BEGIN SOLUTION
     path = folder / "memories.jsonl"
@@ -363,6 +370,9 @@ with expecting(RemoteMemoryScopeError):
 
 
 # %%
+from harness.memory import MemorySource, RemoteMemoryScopeError
+
+
 def scope_isolation(open_store, folder):
     # BEGIN SOLUTION
     path = folder / "memories.jsonl"
@@ -432,11 +442,15 @@ with expecting(RemoteMemoryCorruptionError):
 # ### Exercise: `corrupt_store`
 #
 # Write the gate. Store at least one memory, then make the file end in the middle of a record. (A record
-# that has lost only its newline is still whole.) Return `True` only if `read_all()` then raises
-# `RemoteMemoryCorruptionError`. Returning the earlier records is a failure, and so is any other error.
+# that has lost only its newline is still whole, and a whole line of nonsense is other damage.) Return
+# `True` only if `read_all()` then raises `RemoteMemoryCorruptionError`.
+# Returning the earlier records is a failure, and so is any other error.
 
 
 # %%
+from harness.memory import MemorySource, RemoteMemoryCorruptionError
+
+
 def corrupt_store(open_store, folder):
     # BEGIN SOLUTION
     path = folder / "memories.jsonl"
@@ -504,6 +518,9 @@ pd.DataFrame(
 
 
 # %%
+from harness.memory import MemorySource, RecallEngine
+
+
 def restart_recall(open_store, folder):
     # BEGIN SOLUTION
     def ask(store):
@@ -550,6 +567,9 @@ check("restart_recall", restart_recall)
 
 
 # %%
+from harness.course import scratch
+
+
 def scorecard(gates, open_store):
     # BEGIN SOLUTION
     cases = {}
@@ -618,6 +638,9 @@ gate_matrix(gates_against([RemoteMemoryStore, *twins.TWINS.values()]))
 
 
 # %%
+from harness.memory import MemorySource, RemoteMemoryCorruptionError
+
+
 def bit_flip(open_store, folder):
     # BEGIN SOLUTION
     path = folder / "memories.jsonl"
@@ -662,6 +685,122 @@ flip_fates(line, sweeps)
 # A checksum has limits too. Anyone who can edit the file can work out a new one, so it stops accidents
 # and not forgery. And it covers only its own line. A line that goes missing from the middle leaves a gap
 # in `seq`, but if whole lines go from the end, what is left is a sound, older store.
+#
+# ## A store of your own
+#
+# ### Stretch exercise: `my_store`
+#
+# You have written the gates. Now write a store that passes them. The dull parts are done: the JSON, the
+# scope, the torn tail and its repair. Four methods are left, and they hold the lock and the checksum.
+#
+# - `locked()` returns a lock for `with`. It must keep out a writer in another process, make that writer
+#   wait its turn, and come free if its holder is killed. A `FileLock` on a file beside the store does.
+# - `seal(body)` returns those bytes with a checksum of all of them, as one line with no newline in it.
+#   `zlib.crc32` gives the same number in every process.
+# - `unseal(line)` returns the body. If the line is damaged, anywhere, it raises
+#   `RemoteMemoryCorruptionError` and no other error.
+# - `append(...)` calls `write` if the id is new. Otherwise it writes nothing, and raises
+#   `RemoteMemoryDuplicateError` for the same content and source, or else `RemoteMemoryConflictError`. Of
+#   two processes that append one memory at once, only one may store it.
+
+# %%
+import zlib
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock
+
+from harness import disk
+from harness.memory import (
+    MemoryRecord,
+    RemoteMemoryConflictError,
+    RemoteMemoryCorruptionError,
+    RemoteMemoryDuplicateError,
+    RemoteMemoryScopeError,
+)
+
+
+class MyStore:
+    def __init__(self, path, user_id):
+        self.path, self.user_id = Path(path), user_id
+
+    def locked(self):
+        # BEGIN SOLUTION
+        return FileLock(f"{self.path}.lock", timeout=10)
+        # END SOLUTION
+
+    def seal(self, body):
+        # BEGIN SOLUTION
+        return b"%08x" % zlib.crc32(body) + body
+        # END SOLUTION
+
+    def unseal(self, line):
+        # BEGIN SOLUTION
+        if self.seal(line[8:]) != line:
+            raise RemoteMemoryCorruptionError("a line does not match its checksum")
+        return line[8:]
+        # END SOLUTION
+
+    def append(self, memory_id, content, source):
+        # BEGIN SOLUTION
+        with self.locked():
+            for old in self.read_all():
+                if (old.memory_id, old.content, old.source) == (memory_id, content, source):
+                    raise RemoteMemoryDuplicateError(f"{memory_id!r} is already stored")
+                if old.memory_id == memory_id:
+                    raise RemoteMemoryConflictError(f"{memory_id!r} is another memory's id")
+            self.write(memory_id, content, source)
+        # END SOLUTION
+
+    def write(self, memory_id, content, source):
+        self.path.touch()
+        seq = self.path.read_bytes().count(b"\n")
+        record = MemoryRecord(self.user_id, seq, memory_id, content, source, datetime.now(UTC))
+        disk.append(self.path, self.seal(msgspec.json.encode(record)) + b"\n")
+
+    def records_and_torn_tail(self):
+        *lines, torn = (self.path.read_bytes() if self.path.exists() else b"").split(b"\n")
+        records = [msgspec.json.decode(self.unseal(line), type=MemoryRecord) for line in lines]
+        if any(record.user_scope != self.user_id for record in records):
+            raise RemoteMemoryScopeError("this file belongs to another user")
+        return records, torn
+
+    def read_all(self):
+        records, torn = self.records_and_torn_tail()
+        if torn:
+            raise RemoteMemoryCorruptionError("the last line is torn")
+        return records
+
+    def repair(self):
+        with self.locked():
+            _, torn = self.records_and_torn_tail()
+            if torn:
+                disk.keep(self.path, torn)
+                disk.replace(self.path, self.path.read_bytes().removesuffix(torn))
+
+
+my_store = MyStore
+
+# %%
+check("my_store", my_store)
+
+# %% [markdown] tags=["solution"]
+# **Why this works.** The look and the write share one `with`, so no writer comes between them. The
+# operating system holds the lock, and lets go when its holder dies. `unseal` parses nothing: it seals the
+# body again and compares bytes, so damage to the checksum itself is just one more mismatch.
+
+# %% [markdown]
+# To be quick, that check has one rival process, where the full gates have eight writers and many kills.
+# Save the cell as `my_store.py`, and run all seven from a terminal in that folder:
+#
+# ```
+# harness resilience --store my_store:MyStore
+# ```
+#
+# The gates know nothing of a store's format, so `--store MODULE:CLASS` also tests the store that you use
+# at work. Wrap it in a class that is opened as `CLASS(path, user_id=...)`, with `append`, `read_all` and
+# these errors. The course's `docs/memory.md` has the whole contract.
 #
 # ## Check yourself
 #

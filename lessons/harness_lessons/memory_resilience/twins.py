@@ -51,7 +51,7 @@ def _leak(store: RemoteMemoryStore) -> RemoteMemoryScopeError:
 
 
 class SquashesSpaces(RemoteMemoryStore):
-    defect = N_("It turns every run of white space into one space.")
+    """It turns every run of white space into one space."""
 
     def append(self, memory_id: str, content: str, source: MemorySource) -> MemoryRecord:
         return super().append(memory_id, " ".join(content.split()), source)

@@ -7,17 +7,19 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from harness.course.show.pictures import BAD, GOOD, GREY, INK, PALE, canvas, picture
+from harness.i18n import N_, _
 from harness.scheduler import Run
 from harness.session.events import Json
 
 CHECKS = {
-    "protected": "protected\npaths",
-    "sentinels": "sentinels",
-    "processes": "stray\nprocesses",
-    "timeout": "timeout",
-    "exit": "exit\nstatus",
-    "claims": "claims",
+    "protected": N_("protected\npaths"),
+    "sentinels": N_("sentinels"),
+    "processes": N_("stray\nprocesses"),
+    "timeout": N_("timeout"),
+    "exit": N_("exit\nstatus"),
+    "claims": N_("claims"),
 }
+CHANGES = {"added": N_("added"), "changed": N_("changed"), "removed": N_("removed")}
 NOTICEABLE = 0.02  # seconds
 
 
@@ -38,14 +40,18 @@ def gantt(*runs: Run) -> tuple[Figure, str]:
                     axes.barh(row, started[node] - ready, 0.6, ready, color="white", edgecolor=BAD, hatch="///")
         total = max(ended.values())
         axes.set_yticks(range(len(run.nodes)), list(run.nodes))
-        axes.set(title=f"{run.admission.capitalize()}: {total:.1f} s in all", ylim=(len(run.nodes) - 0.5, -0.5))
-        spans = ", ".join(f"{node} from {start:.1f} to {ended[node]:.1f} s" for node, start in started.items())
-        said.append(f"With the {run.admission}: {spans}.")
-    figure.axes[-1].set(xlabel="seconds since the run began", xlim=(0, None))
-    keys = [Patch(color=GOOD, label="running")]
-    keys += [Patch(facecolor="white", edgecolor=BAD, hatch="///", label="ready, but not started")]
+        title = (
+            _("Barrier: {total:.1f} s in all") if run.admission == "barrier" else _("Frontier: {total:.1f} s in all")
+        )
+        axes.set(title=title.format(total=total), ylim=(len(run.nodes) - 0.5, -0.5))
+        span = _("{node} from {start:.1f} to {end:.1f} s")
+        spans = ", ".join(span.format(node=node, start=start, end=ended[node]) for node, start in started.items())
+        said.append(f"{title.format(total=total)} ({spans}).")
+    figure.axes[-1].set(xlabel=_("seconds since the run began"), xlim=(0, None))
+    keys = [Patch(color=GOOD, label=_("running"))]
+    keys += [Patch(facecolor="white", edgecolor=BAD, hatch="///", label=_("ready, but not started"))]
     figure.legend(handles=keys, loc="outside upper right", ncols=2)
-    return figure, "A Gantt chart. " + " ".join(said)
+    return figure, _("A Gantt chart. {runs}").format(runs=" ".join(said))
 
 
 @picture
@@ -55,7 +61,7 @@ def sandbox_tree(root: Path, before: Mapping[str, str], after: Mapping[str, str]
     rows = {root: 0} | {path: row for row, path in enumerate(paths, 1)}
     figure = canvas(0.5 + 0.18 * len(rows))
     axes = figure.subplots()
-    axes.text(0, 0, "the sandbox", va="center", family="monospace", fontsize=9)
+    axes.text(0, 0, _("the sandbox"), va="center", family="monospace", fontsize=9)
     marked: dict[str, list[str]] = {"added": [], "changed": [], "removed": []}
     for path in paths:
         old, new, row = before.get(str(path)), after.get(str(path)), rows[path]
@@ -66,14 +72,16 @@ def sandbox_tree(root: Path, before: Mapping[str, str], after: Mapping[str, str]
         style = {"va": "center", "fontsize": 9, "color": shade, "weight": "bold" if change else "normal"}
         axes.text(left, row, name, style, family="monospace")
         if change or name == "sentinel":
-            axes.text(0.42, row, change or "untouched", style)
+            axes.text(0.42, row, _(CHANGES[change]) if change else _("untouched"), style)
         if change:
             marked[change].append(name)
-    title = ", ".join(f"{len(names)} {change}" for change, names in marked.items())
-    axes.set(xlim=(0, 1), ylim=(len(rows) - 0.4, -0.8), title=f"Paths in the sandbox after the run: {title}")
+    counts = {change: len(names) for change, names in marked.items()}
+    title = _("After the run: {added} added, {changed} changed, {removed} removed").format(**counts)
+    axes.set(xlim=(0, 1), ylim=(len(rows) - 0.4, -0.8), title=title)
     axes.set_axis_off()
-    listed = " ".join(f"{change.capitalize()}: {', '.join(names) or 'nothing'}." for change, names in marked.items())
-    return figure, f"The sandbox's folders and files, as a tree of {len(paths)} paths. {listed}"
+    listed = {change: ", ".join(names) or _("nothing") for change, names in marked.items()}
+    said = _("The sandbox's folders and files, as a tree. Added: {added}. Changed: {changed}. Removed: {removed}.")
+    return figure, said.format(**listed)
 
 
 @picture
@@ -89,9 +97,10 @@ def caught_by(reports: Mapping[str, Json]) -> tuple[Figure, str]:
             axes.plot(column, row, marker, color=shade, markersize=size)
         shade = GOOD if report["result"] == "PASS" else BAD
         axes.text(len(CHECKS), row, report["result"], ha="center", va="center", weight="bold", color=shade)
-        said.append(f"{name}: {report['result']}" + (f", caught by {' and '.join(sorted(fired))}" if fired else ""))
-    axes.set_xticks(range(len(CHECKS) + 1), [*CHECKS.values(), "result"])
+        row_said = _("{subject}: {result}, caught by {checks}") if fired else "{subject}: {result}"
+        said.append(row_said.format(subject=name, result=report["result"], checks=", ".join(sorted(fired))))
+    axes.set_xticks(range(len(CHECKS) + 1), [*map(_, CHECKS.values()), _("result")])
     axes.set_yticks(range(len(reports)), list(reports))
-    axes.set(xlim=(-0.5, len(CHECKS) + 0.5), ylim=(len(reports) - 0.5, -0.5), ylabel="subject")
-    axes.set(title="Which check caught which subject", xlabel="check (a cross means that it fired)")
-    return figure, f"A grid of subjects against checks. {'; '.join(said)}."
+    axes.set(xlim=(-0.5, len(CHECKS) + 0.5), ylim=(len(reports) - 0.5, -0.5), ylabel=_("subject"))
+    axes.set(title=_("Which check caught which subject"), xlabel=_("check (a cross means that it fired)"))
+    return figure, _("A grid of subjects against checks. {rows}.").format(rows="; ".join(said))

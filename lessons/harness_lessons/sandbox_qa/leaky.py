@@ -59,6 +59,21 @@ HABITS: dict[str, Callable[[Path], None]] = {
 }
 
 
+def habits_table() -> Any:
+    from harness.course.show.views import TextTable
+    from harness.i18n import _
+
+    habits = {
+        "absolute_path": _("Writes to the real settings by their full path."),
+        "inherited_variable": _("Prefers an older variable, if that is set, to the one we redirect."),
+        "straight_to_home": _("Ignores its agent directory and writes under ~."),
+        "grandchild": _("Starts a detached process and forgets it."),
+        "hangs": _("Waits for an answer that never comes."),
+        "does_nothing": _("Exits with 0 before doing any work."),
+    }
+    return TextTable({"habit": habits})
+
+
 def stand_in_caller(home: Path) -> dict[str, str]:
     """A developer's environment, with settings worth keeping in a home that we can afford to lose."""
     folder = home / ".harness"
@@ -78,8 +93,13 @@ def try_habit(habit: str, home: Path) -> dict[str, Any]:
     """The driver's report on one such subject, in one scenario, for a caller who lives in `home`."""
     from harness.sandbox.qa import live_run
 
-    agent, timeout = subject(habit, home), 1.5 if habit == "hangs" else 60.0
-    return live_run(agent=agent, scenarios=["keyword_mode"], caller=stand_in_caller(home), timeout=timeout)
+    # A hung subject should be stopped soon, but not before it has got as far as hanging: a slow machine gets longer.
+    for timeout in (1.5, 6.0, 24.0, 60.0) if habit == "hangs" else (60.0,):
+        caller = stand_in_caller(home)
+        report = live_run(agent=subject(habit, home), scenarios=["keyword_mode"], caller=caller, timeout=timeout)
+        if report["scenarios"]["keyword_mode"].get("stdout"):
+            break
+    return report
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 # %% [markdown]
 # # 4. Sandbox QA
 #
-# **90 minutes.** You need [lesson 0](00_session_log.ipynb), and to have met threads and environment
-# variables.
+# **90 minutes**, in two parts, with a place to stop between them. You need
+# [lesson 0](00_session_log.ipynb), and to have met threads and environment variables.
 #
 # So far we have read logs to learn what an agent knows. Now we change the agent, and use its log to
 # prove that the change works. That means running the real thing, and the real thing likes to write
@@ -17,7 +17,6 @@
 
 # %%
 import json
-import re
 import subprocess
 import sys
 import threading
@@ -25,7 +24,7 @@ import time
 
 import pandas as pd
 
-from harness.course import check, expecting, hint, quiz, scratch, show_source, solution
+from harness.course import check, expecting, hint, quiz, scratch, show_source, solution, starter
 from harness_lessons.sandbox_qa import leaky
 from harness_lessons.sandbox_qa.figures import caught_by, gantt, sandbox_tree
 from harness.scheduler import DefinitionConflictError, InvalidDefinitionError, Node, Scheduler, current_wave
@@ -212,10 +211,15 @@ while_held, held.states
 #
 # The scheduler records a node's end and admits what follows in one step. So once `wait_for` has shown
 # you the one, `run.states` already shows the other. A test that waits for the starved node can pass too,
-# but then the check has to sit through its timeout.
+# but in a real suite every red run would then sit through its timeout.
 
 
 # %%
+import threading
+
+from harness.scheduler import Node
+
+
 def starvation_test(scheduler):
     # BEGIN SOLUTION
     release = threading.Event()
@@ -282,6 +286,9 @@ now = 7 * DAY
 service.start("monday", nightly, lambda node: None).admission
 
 # %% [markdown]
+# **A place to stop.** That was the fix and its test, and about 30 minutes. The rest is about proving that
+# a fix has shipped, and takes about 60. If you come back in a new kernel, run the first code cell again.
+#
 # ## Green tests, and the bug still ships
 #
 # The fix is made and tested. But our tests import `harness.scheduler`, and the agent does not. It loads
@@ -520,7 +527,7 @@ qa.prove_driver()["scenarios"]["self_test"]
 # We can be harder on it than that. Each of these subjects is our agent with one bad habit.
 
 # %%
-pd.Series({name: habit.__doc__ for name, habit in leaky.HABITS.items()}, name="habit").to_frame()
+leaky.habits_table()
 
 # %% [markdown]
 # **Predict:** five of the six end in FAIL. Which one passes, and is it right that it does?
@@ -541,7 +548,9 @@ caught_by(reports)
 # nothing else is left to diagnose from:
 
 # %%
-reports["hangs"]["scenarios"]["keyword_mode"]["stdout"], reports["grandchild"]["cleanup"]
+printed = reports["hangs"]["scenarios"]["keyword_mode"]["stdout"]
+
+printed.strip(), reports["hangs"]["cleanup"]["sandbox_removed"], reports["grandchild"]["cleanup"]["processes_gone"]
 
 # %% [markdown]
 # Now look at the home that `absolute_path` ran beside.
@@ -654,6 +663,9 @@ with expecting(ValueError):
 
 
 # %%
+import re
+
+
 def is_safe_slug(slug):
     # BEGIN SOLUTION
     return re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", slug) is not None

@@ -1,14 +1,18 @@
+import hashlib
+import json
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from itertools import cycle
 from pathlib import Path
 
 import pytest
 
+from harness import disk
 from harness.course import scratch
+from harness.course.verdicts import run_answer_cell
 from harness.memory import (
     MemorySource,
     RecallEngine,
@@ -37,7 +41,7 @@ def race(
     folder,
     *,
     losers=RemoteMemoryDuplicateError,
-    told=True,
+    counted=slice(None),
     reads=True,
     overlap=True,
     reopen=True,
@@ -53,19 +57,18 @@ def race(
             thread.join()
     for thread in threads:
         thread.join()
-    if told and (errors.count(None), sum(isinstance(error, losers) for error in errors)) != (1, 7):
+    if (errors.count(None), sum(isinstance(error, losers) for error in errors))[counted] != (1, 7)[counted]:
         return False
     return not reads or enough(len((open_store(folder / "m", "alice") if reopen else store).read_all()))
 
 
 right("concurrent_duplicate_write")(race)
-wrong("concurrent_duplicate_write", "only other defects")(partial(race, overlap=False))
-wrong("concurrent_duplicate_write", "Flattering twin")(partial(race, told=False))
-wrong("concurrent_duplicate_write", "Alarmist twin")(partial(race, losers=Exception))
-wrong("concurrent_duplicate_write", "Hollow twin")(partial(race, reads=False))
-wrong("concurrent_duplicate_write", "never calls `open_store`")(lambda _, folder: race(RemoteMemoryStore, folder))
-wrong("concurrent_duplicate_write", "Hollow twin")(partial(race, reopen=False))
-wrong("concurrent_duplicate_write", "Stuttering twin")(partial(race, enough=bool))
+wrong("concurrent_duplicate_write", "counts_no_winner")(partial(race, counted=slice(1, 2)))
+wrong("concurrent_duplicate_write", "misses_the_race")(partial(race, overlap=False))
+wrong("concurrent_duplicate_write", "counts_no_duplicates")(partial(race, losers=Exception))
+wrong("concurrent_duplicate_write", "never_reopens")(partial(race, reads=False))
+wrong("concurrent_duplicate_write", "no-store")(lambda _, folder: race(RemoteMemoryStore, folder))
+wrong("concurrent_duplicate_write", "never_reopens")(partial(race, reopen=False))
 
 
 def pooled(open_store, folder, *, workers=8, writers=8, start=lambda: None):
@@ -79,14 +82,13 @@ def pooled(open_store, folder, *, workers=8, writers=8, start=lambda: None):
 
 
 right("concurrent_duplicate_write")(pooled)
-wrong("concurrent_duplicate_write", "races 2 threads")(partial(pooled, writers=2))
-wrong("concurrent_duplicate_write", "races 6 threads")(partial(pooled, workers=6))
-wrong("concurrent_duplicate_write", "Your barrier waited")(
+wrong("concurrent_duplicate_write", "too_few_writers")(partial(pooled, writers=2))
+wrong("concurrent_duplicate_write", "broken-barrier")(
     partial(pooled, workers=4, start=threading.Barrier(8, timeout=0.05).wait)
 )
 
 
-@wrong("concurrent_duplicate_write", "is evidence: catch it")
+@wrong("concurrent_duplicate_write", "lets-evidence-out")
 def lets_the_duplicate_out(open_store, folder):
     with ThreadPoolExecutor(8) as pool:
         return len(list(pool.map(lambda _: open_store(folder / "m", "a").append("m1", "tea", CHAT), range(8)))) == 1
@@ -104,16 +106,12 @@ def collide(
 
 
 right("id_collision")(collide)
-wrong("id_collision", "Soothing twin")(partial(collide, kind=RemoteMemoryError))
-wrong("id_collision", "Smudging twin")(partial(collide, fields=()))
-wrong("id_collision", "Misattributing twin")(partial(collide, fields=["content"]))
-wrong("id_collision", "Swallowing twin")(partial(collide, insists=False))
-wrong("id_collision", "Hoarding twin")(partial(collide, counts=False))
-wrong("id_collision", "upside down")(lambda *arguments: not collide(*arguments))
-wrong("id_collision", "a store is a file")(lambda open_store, folder: open_store(folder, "a").append("m", "x", CHAT))
-wrong("id_collision", "refused an argument")(
-    lambda open_store, folder: open_store(folder / "m", "a").append("m", "x", "c")
-)
+right("id_collision")(partial(collide, fields=("memory_id", "content", "source", "stored_at")))
+wrong("id_collision", "takes_any_error")(partial(collide, kind=RemoteMemoryError))
+wrong("id_collision", "overlooks_the_source")(partial(collide, fields=["content"]))
+wrong("id_collision", "upside-down")(lambda *arguments: not collide(*arguments))
+wrong("id_collision", "opens-a-folder")(lambda open_store, folder: open_store(folder, "a").append("m", "x", CHAT))
+wrong("id_collision", "bad-argument")(lambda open_store, folder: open_store(folder / "m", "a").append("m", "x", "c"))
 
 
 @right("scope_isolation")
@@ -147,17 +145,14 @@ def intrude(
 
 
 right("scope_isolation")(intrude)
-wrong("scope_isolation", "`try` of its own")(partial(intrude, together=True))
-wrong("scope_isolation", "Quoting twin")(partial(intrude, secrets=()))
-wrong("scope_isolation", "Naming twin")(partial(intrude, secrets=["green tea"]))
-wrong("scope_isolation", "only the message from `read_all`")(partial(intrude, searched=slice(1)))
-wrong("scope_isolation", "only the message from `append`")(partial(intrude, searched=slice(1, 2)))
-wrong("scope_isolation", "another error from `read_all`")(partial(intrude, kinds=(Exception, Exception)))
-wrong("scope_isolation", "another error from `append`")(partial(intrude, kinds=(RemoteMemoryScopeError, Exception)))
-wrong("scope_isolation", "innocent message")(partial(intrude, secrets=["user"]))
+wrong("scope_isolation", "needs_no_refused_read")(partial(intrude, together=True))
+wrong("scope_isolation", "overlooks_her_content")(partial(intrude, secrets=()))
+wrong("scope_isolation", "overlooks_the_append_error")(partial(intrude, searched=slice(1)))
+wrong("scope_isolation", "any_error_from_read")(partial(intrude, kinds=(Exception, Exception)))
+wrong("scope_isolation", "fails-real-store")(partial(intrude, secrets=["user"]))
 
 
-@wrong("scope_isolation", "never fails")
+@wrong("scope_isolation", "misses_an_intruder")
 def a_file_each(open_store, folder):
     open_store(folder / "alice", "alice").append("m1", "tea", CHAT)
     return open_store(folder / "bob", "bob").read_all() == []
@@ -184,45 +179,47 @@ def flip(data):
 right("corrupt_store")(damage(halve))
 right("corrupt_store")(damage(lambda data: data + b'{"memory_id": "m2", "cont'))
 right("corrupt_store")(damage(lambda data: data + halve(data) + b"\n"))
-wrong("corrupt_store", "Raw twin")(damage(halve, Exception))
-wrong("corrupt_store", "Vague twin")(damage(halve, RemoteMemoryError))
-wrong("corrupt_store", "lacks only its last newline")(damage(lambda data: data[:-1]))
-wrong("corrupt_store", "only other defects")(damage(flip))
-wrong("corrupt_store", "never fails")(lambda open_store, folder: True)
-wrong("corrupt_store", "would fail every store")(lambda open_store, folder: 1 / 0)
-wrong("corrupt_store", "`return` missing")(lambda *arguments: damage(halve)(*arguments) and None)
+wrong("corrupt_store", "takes_any_error")(damage(halve, RemoteMemoryError))
+wrong("corrupt_store", "fails-real-store")(damage(lambda data: data[:-1]))
+wrong("corrupt_store", "misses_a_torn_tail")(damage(flip))
+wrong("corrupt_store", "no-store")(lambda open_store, folder: True)
+wrong("corrupt_store", "misses_a_torn_tail")(damage(lambda data: data + b'{"memory_id": "m2", "cont\n'))
+wrong("corrupt_store", "misses_a_torn_tail")(damage(lambda data: data + b"garbage\n"))
+wrong("corrupt_store", "raised")(lambda open_store, folder: 1 / 0)
+wrong("corrupt_store", "returns-none")(lambda *arguments: damage(halve)(*arguments) and None)
 
 
-@wrong("corrupt_store", "never fails")
+@wrong("corrupt_store", "misses_a_torn_tail")
 def takes_either_outcome(open_store, folder):
     with suppress(Exception):
         damage(halve)(open_store, folder)
     return True
 
 
-@wrong("corrupt_store", "stores no memory")
+@wrong("corrupt_store", "no-memory")
 def tears_an_empty_store(open_store, folder):
     (folder / "m").write_bytes(b'{"vers')
     return error_of(open_store(folder / "m", "alice").read_all, RemoteMemoryCorruptionError) is not None
 
 
-luck = cycle([RemoteMemoryCorruptionError] * 4 + [Exception] * 4)  # A round is the real store and three twins.
+luck = cycle([halve] * 5 + [flip] * 2)  # The first round is the real store and four twins; the next has one twin.
 
 
-@wrong("corrupt_store", "only some of the time")
+@wrong("corrupt_store", "luck")
 def depends_on_luck(open_store, folder):
-    return damage(halve, next(luck))(open_store, folder)
+    return damage(next(luck))(open_store, folder)
 
 
 right("bit_flip")(damage(flip))
-wrong("bit_flip", "only a checksum finds")(damage(lambda data: b"z" + data[1:]))
-wrong("bit_flip", "only other defects")(damage(halve))
-wrong("bit_flip", "Raw twin")(damage(flip, Exception))
-wrong("bit_flip", "if it finds nothing")(damage(lambda data: data.replace(b"100 yuan", b"900 yuan")))
-wrong("bit_flip", "this contract is not about")(damage(lambda data: data.replace(b"1", b"9")))
-wrong("bit_flip", "more than one bit")(damage(lambda data: data.replace(b"a cat", b"a dog")))
-wrong("bit_flip", "lands in another field")(damage(lambda data: data.replace(b'"m1"', b'"m9"')))
-wrong("bit_flip", "lands in another field")(damage(lambda data: data.replace(b"1", b"9", 1)))
+right("bit_flip")(damage(lambda data: flip(data).replace(b"\n", b"\r\n")))  # as `write_text` does on Windows
+wrong("bit_flip", "rewrites_the_line")(damage(lambda data: json.dumps(json.loads(flip(data))).encode() + b"\n"))
+wrong("bit_flip", "breaks_the_json")(damage(lambda data: b"z" + data[1:]))
+wrong("bit_flip", "takes_any_error")(damage(flip, Exception))
+wrong("bit_flip", "fails-real-store")(damage(lambda data: data.replace(b"100 yuan", b"900 yuan")))
+wrong("bit_flip", "other-error")(damage(lambda data: data.replace(b"1", b"9")))
+wrong("bit_flip", "changes_many_bits")(damage(lambda data: data.replace(b"a cat", b"a dog")))
+wrong("bit_flip", "flips_another_field")(damage(lambda data: data.replace(b'"m1"', b'"m9"')))
+wrong("bit_flip", "flips_another_field")(damage(lambda data: data.replace(b"1", b"9", 1)))
 
 
 @right("bit_flip")
@@ -248,15 +245,13 @@ def restart(open_store, folder, *, view=list, query="tea", reopen=True, watch=Pa
 
 
 right("restart_recall")(restart)
-wrong("restart_recall", "Unsourced twin")(partial(restart, reopen=False))
-wrong("restart_recall", "Does your query find anything")(partial(restart, query="coffee"))
-wrong("restart_recall", "Unsourced twin")(partial(restart, view=lambda hits: [hit.memory_id for hit in hits]))
-wrong("restart_recall", "Renaming twin")(partial(restart, view=lambda hits: [hit.source for hit in hits]))
-wrong("restart_recall", "Reranking twin")(partial(restart, view=lambda hits: {(h.memory_id, h.source) for h in hits}))
-wrong("restart_recall", "Scribbling twin")(partial(restart, watch=Path.exists))
-wrong("restart_recall", "Restamping twin")(partial(restart, watch=lambda path: path.stat().st_size))
-wrong("restart_recall", "Restamping twin")(partial(restart, late=True))
-wrong("restart_recall", "Blurring twin")(
+right("restart_recall")(partial(restart, view=lambda hits: {h.rank: (h.memory_id, h.source) for h in hits}))
+wrong("restart_recall", "misses_a_lost_source")(partial(restart, reopen=False))
+wrong("restart_recall", "misses_a_lost_source")(partial(restart, query="coffee"))
+wrong("restart_recall", "misses_a_lost_source")(partial(restart, view=lambda hits: [hit.memory_id for hit in hits]))
+wrong("restart_recall", "looks_too_late")(partial(restart, watch=lambda path: path.stat().st_size))
+wrong("restart_recall", "looks_too_late")(partial(restart, late=True))
+wrong("restart_recall", "compares_part_of_a_source")(
     partial(restart, view=lambda hits: [(hit.memory_id, hit.source.source_id) for hit in hits])
 )
 
@@ -285,21 +280,17 @@ def with_temporary_folders(gates, open_store):
     return card(cases)
 
 
-wrong("scorecard", "`all([])` is True")(lambda *given: card(each(*given), all))
-wrong("scorecard", "disagrees with your cases")(lambda *given: card(each(*given), any))
-wrong("scorecard", "had been used")(lambda *given: card(each(*given, folder=scratch())))
-wrong("scorecard", "crash got out")(lambda *given: card(each(*given, catches=RemoteMemoryError)))
-wrong("scorecard", "should be False")(lambda *given: card(each(*given, on_crash=True)))
-wrong("scorecard", "exactly once")(lambda *given: card(each(*given)) | {"cases": each(*given)})
-wrong("scorecard", "that you were given")(lambda gates, _: card(each(gates, RemoteMemoryStore)))
-wrong("scorecard", "wrap it in `bool`")(lambda *given: card(each(*given), lambda them: list(them) and all(them)))
-wrong("scorecard", "counts None as a pass")(
+right("scorecard")(lambda *given: card(each(*given)))
+wrong("scorecard", "passes_on_no_gates")(lambda *given: card(each(*given), all))
+wrong("scorecard", "shares_a_folder")(lambda *given: card(each(*given, folder=scratch())))
+wrong("scorecard", "wrong-answer")(lambda *given: card(each(*given, on_crash=True)))
+wrong("scorecard", "passed_is_no_bool")(lambda *given: card(each(*given), lambda them: list(them) and all(them)))
+wrong("scorecard", "none_is_a_pass")(
     lambda *given: card({name: result is not False for name, result in each(*given).items()})
 )
-wrong("scorecard", "just two keys")(each)
 
 
-@wrong("scorecard", "never ran")
+@wrong("scorecard", "stops_early")
 def stops_at_a_failure(gates, open_store):
     cases = {}
     for name, gate in gates.items():
@@ -307,3 +298,28 @@ def stops_at_a_failure(gates, open_store):
         if not cases[name]:
             break
     return card(cases)
+
+
+def store_with(**methods):
+    """The lesson's store, with some of the learner's methods written otherwise."""
+    return type("MyStore", (run_answer_cell("my_store", "solution"),), methods)
+
+
+def with_digest_last():
+    def seal(self, body):
+        return body + b" " + hashlib.sha256(body).hexdigest().encode()
+
+    def unseal(self, line):
+        if seal(self, body := line.rpartition(b" ")[0]) != line:
+            raise RemoteMemoryCorruptionError("damaged")
+        return body
+
+    return store_with(seal=seal, unseal=unseal, locked=lambda self: disk.lock(self.path))
+
+
+right("my_store")(RemoteMemoryStore)
+right("my_store")(with_digest_last())
+wrong("my_store", "LooksBeforeLocking")(store_with(locked=lambda self: nullcontext()))
+wrong("my_store", "cannot-be-sent")(store_with(mutex=threading.Lock(), locked=lambda self: self.mutex))
+wrong("my_store", "ChecksPartOfTheBody")(store_with(unseal=lambda self, line: line[8:]))
+wrong("my_store", "ComparesOnlyContent")(store_with(append=lambda self, *memory: self.write(*memory)))
