@@ -24,7 +24,7 @@ CALL = "import pickle, sys; sys.path += pickle.load(sys.stdin.buffer); pickle.lo
 
 def python(*arguments: str | os.PathLike[str]) -> list[str]:
     """The command for this very Python. With -P, it imports nothing from the folder that it happens to run in."""
-    return [sys.executable, "-P", *map(os.fspath, arguments)]
+    return [sys.executable, "-P", *(os.fspath(argument) for argument in arguments)]
 
 
 class Family:
@@ -61,9 +61,11 @@ class Child:
         self.family, self._killing, self._killed = Family(), threading.Lock(), False
         with ExitStack() as files:
             self._errors = files.enter_context(tempfile.TemporaryFile())
-            streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._errors}
+            options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._errors} | options
             env = {**(os.environ if env is None else env), **self.family.mark}
-            self.process = subprocess.Popen(command, env=env, start_new_session=True, **streams | options)
+            self.process: subprocess.Popen[bytes] = subprocess.Popen(
+                command, env=env, start_new_session=True, **options
+            )
             files.pop_all()
         assert self.process.stdin and self.process.stdout
         self.input, self.output = self.process.stdin, self.process.stdout
@@ -91,7 +93,8 @@ class Child:
         """The child, then its descendants: a wrapper, or a Windows virtual environment's python.exe, only launches."""
         with suppress(*UNREADABLE):
             if self.process.poll() is None:
-                return [leader := psutil.Process(self.process.pid), *leader.children(recursive=True)]
+                leader = psutil.Process(self.process.pid)
+                return [leader, *leader.children(recursive=True)]
         return []
 
     def signal_group(self, name: str) -> None:

@@ -75,7 +75,8 @@ class Stage:
     def hold(self, line: Line) -> tuple[Turn, Callable[[], None]]:
         """Start a turn, and leave it waiting for the model until the function is called."""
         released = threading.Event()
-        self._attempt.enter(ExitStack).callback(released.set)
+        cleanup: ExitStack[bool | None] = self._attempt.enter(ExitStack)
+        cleanup.callback(released.set)
         turn = self.start(line, "request", lambda turn: released.wait())
         self.wait(turn, turn.reached_or_ended)
         if not turn.reached:

@@ -106,13 +106,23 @@ class Turn:
                     self.reach("answer")
 
     def _read(self, pipe: IO[bytes]) -> bytes:
-        if not (self._stepping and pipe is self.child.output):
-            return pipe.read(PIECE)
-        while not select.select([pipe], [], [], 0.01)[0]:
-            self.child.signal_group("SIGCONT")  # We have read all that it wrote, and that was not the answer.
-        if not (piece := pipe.read(PIECE)):
+        stepping = self._stepping and pipe is self.child.output
+        while stepping and not _is_readable(pipe, 0.002):
+            if self._is_stopped() and not _is_readable(pipe, 0):  # All that it wrote is read, and was not the answer.
+                self.child.signal_group("SIGCONT")
+        piece: bytes = pipe.read(PIECE)
+        if stepping and not piece:  # Closing the pipe stops it too.
             self.child.signal_group("SIGCONT")
         return piece
+
+    def _is_stopped(self) -> bool:
+        with suppress(*UNREADABLE):
+            return psutil.Process(self.child.process.pid).status() == psutil.STATUS_STOPPED
+        return True
+
+
+def _is_readable(pipe: IO[bytes], seconds: float) -> bool:
+    return bool(select.select([pipe], [], [], seconds)[0])
 
 
 def _stop_at_each_write(child: Child) -> bool:
