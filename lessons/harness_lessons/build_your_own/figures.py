@@ -1,0 +1,102 @@
+"""Figures of lesson 7."""
+
+from collections.abc import Mapping, Sequence
+
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from harness.course.show.pictures import BAD, FAMILIES, GOOD, GREEN, GREY, INK, PALE, canvas, picture
+from harness.i18n import N_, _, ngettext
+from harness_lessons.build_your_own.oil import Crash
+
+MARKS = {"PASS": (GREEN, "white"), "FAIL": ("#FBE3D3", "#8F3F00"), "SKIP": (PALE, INK)}  # fill, and lettering
+PARTIES = {"disk": N_("disk"), "agent": N_("agent"), "model": N_("model"), "tool": N_("tool")}
+STEPS = {  # what happened: its label, and its colour
+    "user": (N_("prompt"), FAMILIES["user"]),
+    "call": (N_("call"), FAMILIES["assistant"]),
+    "assistant": (N_("answer"), FAMILIES["assistant"]),
+    "tool": (N_("result"), FAMILIES["tool"]),
+    "calls": (N_("“order oil”"), FAMILIES["assistant"]),
+    "doubts": (N_("unknown? “order oil”"), FAMILIES["assistant"]),
+    "answers": (N_("“it is on its way”"), FAMILIES["assistant"]),
+    "refuses": (N_("400: no result"), BAD),
+    "placed": (N_("order placed"), FAMILIES["tool"]),
+    "known": (N_("same key: no new order"), FAMILIES["tool"]),
+    "killed": (N_("killed, and started again"), BAD),
+    "prints": (N_("prints the answer"), INK),
+    "fails": (N_("exits with an error"), BAD),
+}
+MOMENTS = (N_("1st request"), N_("1st order"), N_("2nd order"), N_("2nd request"), N_("answer"))
+
+
+@picture
+def gates_by_stage(board: Mapping[str, Mapping[str, str]], stages: Sequence[str]) -> tuple[Figure, str]:
+    """A column for each stage, empty until it has been drilled, and a row for each gate."""
+    last = list(board.values())[-1]
+    figure = canvas(3.9)
+    axes = figure.subplots()
+    for x, stage in enumerate(stages):
+        for y, gate in enumerate(last):
+            result = board.get(stage, {}).get(gate, "")
+            fill, ink = MARKS.get(result, ("white", INK))
+            axes.add_patch(Rectangle((x - 0.47, y - 0.43), 0.94, 0.86, facecolor=fill, edgecolor=PALE))
+            axes.text(x, y, result, color=ink, ha="center", va="center", weight="bold" if result == "PASS" else None)
+    axes.axhline(len(last) - 1.5, color=INK, linewidth=0.8)
+    axes.set_xticks(range(len(stages)), [stage.replace("_", "_\n", 1) for stage in stages])
+    axes.set_yticks(range(len(last)), list(last))
+    axes.set(
+        xlim=(-0.5, len(stages) - 0.5), ylim=(len(last) - 0.5, -0.5), title=_("Your agent's gates, stage by stage")
+    )
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    counts = ", ".join(f"{stage} {list(results.values()).count('PASS')}" for stage, results in board.items())
+    failing = ", ".join(gate for gate, result in last.items() if result == "FAIL") or _("none")
+    alt = _("Gates passed, of {total}, at each stage: {counts}. Failing now: {failing}.")
+    return figure, alt.format(total=len(last), counts=counts, failing=failing)
+
+
+@picture
+def one_crash(crash: Crash) -> tuple[Figure, str]:
+    """Time runs down the page, and each arrow is one of the agent's dealings."""
+    figure = canvas(0.9 + 0.3 * len(crash.steps))
+    axes = figure.subplots()
+    place = {party: x for x, party in enumerate(PARTIES)}
+    axes.vlines(list(place.values()), -0.8, len(crash.steps) - 0.5, color=PALE, linewidth=3, zorder=0)
+    for y, step in enumerate(crash.steps):
+        label, colour = STEPS[step.what]
+        x = place[step.party]
+        if step.party == "agent":
+            box = {"boxstyle": "round", "facecolor": "white", "edgecolor": colour, "linewidth": 1.5}
+            axes.text(x, y - 0.15, _(label), ha="center", va="center", bbox=box)
+        else:
+            arrow = {"arrowstyle": "<|-|>" if step.party == "model" else "-|>", "color": colour, "linewidth": 1.8}
+            axes.annotate("", (x, y), (place["agent"], y), arrowprops=arrow)
+            axes.text(x + (0.5 if step.party == "disk" else -0.5), y - 0.1, _(label), ha="center", va="bottom")
+    title = ngettext("One crash, {count} order of oil", "One crash, {count} orders of oil", crash.orders)
+    title = title.format(count=crash.orders)
+    axes.set(xlim=(-0.2, 3.2), ylim=(len(crash.steps) - 0.4, -0.9), yticks=[], title=title, ylabel=_("time, downwards"))
+    axes.set_xticks(list(place.values()), [_(name) for name in PARTIES.values()], weight="bold")
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    axes.spines[:].set_visible(False)
+    told = "; ".join(f"{_(PARTIES[step.party])}: {_(STEPS[step.what][0])}" for step in crash.steps)
+    return figure, f"{title}. {told}."
+
+
+@picture
+def at_risk(naive: Sequence[int], yours: Sequence[int]) -> tuple[Figure, str]:
+    """At five moments of one turn, how many of its messages so far are in the log."""
+    figure = canvas(2.7)
+    panels = figure.subplots(1, 2, sharex=True, sharey=True)
+    moments, said = [_(moment) for moment in MOMENTS], []
+    for axes, title, logged in zip(panels, (_("The naive loop"), _("Your loop")), (naive, yours), strict=True):
+        lost = [so_far - count for so_far, count in enumerate(logged, 1)]
+        axes.barh(moments, logged, color=GOOD, label=_("in the log"))
+        axes.barh(moments, lost, left=logged, color="white", edgecolor=BAD, hatch="///", label=_("lost in a crash"))
+        axes.set(title=title, xlabel=_("messages so far"), xticks=range(len(moments) + 1))
+        axes.tick_params(color=GREY)
+        sentence = _("{loop}: messages lost in a crash at each of five moments: {lost}.")
+        said.append(sentence.format(loop=title, lost=", ".join(map(str, lost))))
+    panels[0].set_ylabel(_("killed at"))
+    panels[0].invert_yaxis()
+    panels[1].legend(loc="upper right")
+    return figure, " ".join(said)

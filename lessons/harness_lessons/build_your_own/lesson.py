@@ -1,0 +1,713 @@
+# %% [markdown]
+# # 7. Build your own
+#
+# **120 minutes.** Do lessons 0 and 1 first. The others help, but you can start without them.
+#
+# So far you have mended parts of our harness. Now you write your own, and keep it: one Python file that
+# needs nothing but the standard library, talks to a real model, and can be killed in mid-turn without
+# forgetting what it was told or doing anything twice.
+#
+# By the end of this lesson you can:
+#
+# - write a log that survives a kill, a full disk and a second process;
+# - recover from a crash in the middle of a tool, without running the tool twice;
+# - find out whether any agent, in any language, does the same.
+#
+# The tasks are different here. Each gives you a promise to keep and the failure that breaks it, and the
+# design is yours. The steps are in the hints, if you want them.
+
+# %%
+from harness.course import check, hint, quiz, solution, starter
+from harness.course import show_source
+from harness_lessons.build_your_own import forgetful
+from harness_lessons.build_your_own.lab import Bench, frameworks
+
+bench = Bench()
+
+# %% [markdown]
+# ## An agent that forgets
+#
+# The lighthouse keeper of lesson 1 wants an agent that can order supplies. We have made a start. It is a
+# command that takes one turn: it reads a prompt, talks to a model, prints the answer and exits. It has
+# one tool, `place_order`.
+
+# %%
+show_source(forgetful.main)
+
+# %% [markdown]
+# The shape is right, and the names promise a good deal. But six of the functions behind them are naive,
+# and those are the six that you will write. Here are the first two, and the `Log` that relies on them.
+
+# %%
+show_source(forgetful.append_record, forgetful.load_records, forgetful.Log)
+
+# %% [markdown]
+# A **record** is one message in a small envelope: the format's version `v`, its place `seq`, and a random
+# `id`. (Pass over `replaces` until the stretch exercises.) The messages are those of **Chat Completions**,
+# the protocol that most model servers speak. There are three kinds:
+#
+# ```python
+# {"role": "user", "content": "Order more oil."}                    # a prompt
+# {"role": "assistant", "content": "", "tool_calls": [call]}        # a reply
+# {"role": "tool", "tool_call_id": "a", "content": "Order placed."} # a result
+#
+# call = {"id": "a", "type": "function",
+#         "function": {"name": "place_order", "arguments": '{"item": "oil"}'}}
+# ```
+#
+# In a reply that calls nothing, `"tool_calls"` may be missing, `None` or empty.
+#
+# ## The drill
+#
+# How would you know that an agent survives a crash? Not by reading its files: every agent has its own. The
+# **drill** plays the model and the shop, runs the agent as a real process, kills it at a chosen moment,
+# and starts it again. Then it judges by the one thing that every agent has to show: **the next request
+# that the model receives**. Each of its eight **gates** is one such story.
+#
+# | gate | what happens | what must hold afterwards |
+# |---|---|---|
+# | `restart` | clean turns | all of them are there, once |
+# | `killed_at_request` | killed as it asks the model | the question is there |
+# | `killed_in_tool` | killed before it hears that the order was placed | the call is there, with some result |
+# | `killed_after_tool` | killed as it passes on the result | the real result is there |
+# | `killed_at_answer` | killed once the answer is printed | the answer is there |
+# | `full_disk` | the disk fills in mid-turn | earlier turns survive, and later ones work |
+# | `two_writers` | a second process starts in mid-turn | no answered turn is lost |
+# | `odd_text` | rare line breaks, and half an emoji | the conversation goes on |
+#
+# **Predict:** our agent gives a good answer to every prompt. How many gates does it pass?
+
+# %% tags=["nbval-ignore-output"]
+bench.gates(after="start")
+
+# %% [markdown]
+# None. (The row below the line, `oil_once`, is a trial of this lesson's own, and we come to it last. On
+# Windows the drill cannot fill a disk, so it says SKIP for `full_disk`: not tried is not passed.) Ask it
+# why, for any gate:
+
+# %% tags=["nbval-ignore-output"]
+bench.report("restart", after="start")
+
+# %% [markdown]
+# From here on, `bench.gates` takes each of your answers that passes its check, puts it in place of the
+# naive function, writes the whole agent out as a file, and drills that file. Your helpers, constants and
+# imports go with it, from whichever cell they are in; your test calls and prints stay behind. The one
+# rule is that **an answer may use nothing from `harness`**, since the file must run without the course.
+#
+# ## Stage 1: write it down
+#
+# When `append_record` returns, the agent acts on the record: it sends the request, or orders the oil. So
+# returning is a promise. And if the promise cannot be kept, half a record is worse than none, because the
+# next record will be joined to it and both will be unreadable.
+#
+# ### Exercise: `append_record`
+#
+# Write `append_record(path, record)`. `path` is a `Path` in a folder that exists, though the file may not
+# yet. `record` is a dict of plain JSON, which you must not change.
+#
+# - **If it returns,** the file has gained the record as one line of JSON in UTF-8, ending in a newline, and
+#   a power cut could not take it back.
+# - **If the disk fills,** perhaps partway through the record, it raises `OSError`, and the file holds exactly
+#   what it held before.
+# - Any text must survive, even half an emoji such as `"\ud83d"`, which a tool leaves when it cuts its output
+#   short.
+#
+# The check's disk watches files that you open with `open`, `Path.open` or `os.open`.
+
+# %%
+import json
+import os
+
+
+def append_record(path, record):
+    # BEGIN SOLUTION
+    """When this returns, the record is on the disk. If it raises, no part of it is."""
+    line = json.dumps(record).encode() + b"\n"
+    with open(path, "ab", buffering=0) as file:
+        size = file.tell()
+        try:
+            while line:  # A filling disk takes what fits, and raises only at the next write.
+                line = line[file.write(line) :]
+            os.fsync(file.fileno())
+            if size == 0 and os.name == "posix":  # A new file's name is in its folder, so sync that too.
+                os.fsync(folder := os.open(path.parent, os.O_RDONLY))
+                os.close(folder)
+        except BaseException:
+            file.truncate(size)
+            raise
+    # END SOLUTION
+
+
+# %%
+check("append_record", append_record)
+
+# %% [markdown] tags=["solution"]
+# **Why this works.** `json.dumps` escapes everything outside ASCII, so no text can break the line or its
+# encoding. With no buffer, what was written is exactly what the file holds, and `truncate` can undo it. A
+# buffered file would try the failed write again first. The check does not ask for the folder's sync, but
+# without it a power cut can lose a new file whole.
+
+# %% [markdown]
+# **Predict:** once your answer passes, every message reaches the disk. How many gates turn green?
+
+# %% tags=["nbval-ignore-output"]
+bench.gates(after="append_record")
+
+# %% [markdown]
+# Still none. The drill gives no credit for a file, only for what the model is sent, and nobody reads the
+# file yet.
+#
+# ## Stage 2: read it back
+#
+# Your `append_record` tidies up after an error, but after a kill or a power cut nothing runs. So a log may
+# end in a **torn tail**: bytes after the last newline. That is no cause for alarm. The append never
+# returned, so nobody acted on it. Damage anywhere else is another matter: that record was promised, and an
+# agent that skips it carries on from a history that never happened.
+#
+# ### Exercise: `load_records`
+#
+# Write `load_records(path)`. It returns the list of the log's records, or `[]` if there is no file.
+#
+# - **A torn tail is cut off the file,** even one that happens to be valid JSON, so that the next append starts
+#   on a fresh line. Its bytes are kept, in another file in the same folder. A later tail must not destroy
+#   an earlier one.
+# - **Damage is refused** with a `ValueError`. A whole line is sound only if it is a JSON object in UTF-8, its
+#   `"v"` is 1, and its `"seq"` is its place in the file, counting from 0.
+# - **A newer log is not damaged.** If a record's `"v"` is above 1, whatever else it holds, the `ValueError`
+#   has the word `newer` in it. No other refusal has.
+# - A log that you refuse is left exactly as it was.
+#
+# Other programs may have written the log, so a record can hold any character unescaped, U+2028 included.
+
+# %%
+import json
+import os
+
+
+def load_records(path):
+    # BEGIN SOLUTION
+    """Mend what a crash can explain, which is a torn tail. Refuse everything else, and leave it untouched."""
+    data = path.read_bytes() if path.exists() else b""
+    *lines, tail = data.split(b"\n")
+    records = []
+    for seq, line in enumerate(lines):
+        try:
+            record = json.loads(line)
+        except ValueError:
+            record = None
+        match record:
+            case {"v": 1} if record.get("seq") == seq:
+                records.append(record)
+            case {"v": int(version)} if version > 1:
+                raise ValueError(f"{path.name} is from a newer agent (version {version}): upgrade this one")
+            case _:
+                raise ValueError(f"{path.name} is damaged at line {seq + 1}")
+    if tail:
+        with open(f"{path}.torn", "ab") as kept:
+            kept.write(tail + b"\n")
+        os.truncate(path, len(data) - len(tail))
+    return records
+    # END SOLUTION
+
+
+# %%
+check("load_records", load_records)
+
+# %% [markdown] tags=["solution"]
+# **Why this works.** It splits bytes, and only at the newline byte, so neither U+2028 nor a tail that ends
+# inside a character can mislead it. It touches the file last, when every whole line has been understood.
+# And it keeps the tail before it cuts it, so a kill between the two loses nothing.
+
+# %% tags=["nbval-ignore-output"]
+bench.gates(after="load_records")
+
+# %% [markdown]
+# With both stages solved, four gates turn green at once (three on Windows). This is where many agents stop:
+# they save the conversation, they load it, and every ordinary test passes. See what is still red.
+
+# %% tags=["nbval-ignore-output"]
+bench.report("killed_at_request", after="load_records")
+
+# %% [markdown]
+# ## Stage 3: write it down in time
+#
+# The storage is sound, but the loop uses it too late.
+
+# %%
+show_source(forgetful.run_turn)
+
+# %% [markdown]
+# For the length of a turn, which may be minutes, that list `turn` is the only copy of what has happened. It
+# is the second truth that lesson 0 warned of.
+#
+# ### Exercise: `run_turn`
+#
+# Write `run_turn(log, prompt, ask, use_tool)`. It takes one turn, and returns the `"content"` of the first
+# reply that calls no tool.
+#
+# | you have | what it does |
+# |---|---|
+# | `log.add(message)` | records one message durably, or raises |
+# | `log.messages()` | gives the conversation so far |
+# | `ask(messages)` | sends the whole conversation to the model, and returns its reply |
+# | `use_tool(call)` | runs one of a reply's calls, and returns the result's text |
+#
+# The prompt is a string. A reply may hold several calls, to be run in order, and a turn may need many replies.
+#
+# - **Whenever the process dies, the log holds all that has happened:** at every `ask`, at every `use_tool`,
+#   and when you return. Each message is there once, unchanged, and there is nothing else.
+# - If any of the four raises, let the error through, and record nothing in its place.
+
+
+# %%
+def run_turn(log, prompt, ask, use_tool):
+    # BEGIN SOLUTION
+    """Whatever has happened is in the log before the next thing happens."""
+    log.add({"role": "user", "content": prompt})
+    while True:
+        reply = ask(log.messages())
+        log.add(reply)
+        if not reply.get("tool_calls"):
+            return reply["content"]
+        for call in reply["tool_calls"]:
+            log.add({"role": "tool", "tool_call_id": call["id"], "content": use_tool(call)})
+    # END SOLUTION
+
+
+# %%
+check("run_turn", run_turn)
+
+# %% [markdown] tags=["solution"]
+# **Why this works.** It has no list of its own. Every request is derived from the log, so the model cannot
+# be sent anything that is not yet on the disk. These are the checkpoints of lesson 1, and with a log that
+# syncs at every `add` they need no code at all.
+
+# %% [markdown]
+# Here is a turn with two orders in it, stopped at five moments to see what a crash would cost.
+
+# %%
+bench.at_risk()
+
+# %% [markdown]
+# **Predict:** three gates are about a kill in mid-turn. With your loop, do all three turn green?
+
+# %% tags=["nbval-ignore-output"]
+bench.gates(after="run_turn")
+
+# %% tags=["nbval-ignore-output"]
+bench.report("killed_in_tool", after="run_turn")
+
+# %% [markdown]
+# ## Stage 4: say what you do not know
+#
+# Two do, and the third has got worse. The naive loop forgot the call. A loop that records in time remembers
+# it, but has no result for it, and providers refuse a conversation with such an **open call** in it. The log
+# only grows, so they will refuse every later request too. One crash has ended the conversation for good.
+#
+# There are three ways to make that request acceptable. Drop the call, and the model believes that it never
+# ordered. Say that it failed, and you may be lying. Or say what is true, in a made-up result called a
+# **closer**. Our agent puts every request through the function below, so closers are derived and never stored.
+#
+# ### Exercise: `close_open_calls`
+#
+# Write `close_open_calls(messages)`. It returns the conversation as a list that a provider accepts, and does
+# not change its input.
+#
+# - Each call of a reply has exactly one result, among the results that **directly follow** that reply. A result
+#   anywhere else does not count: some servers use the same call id again in a later reply.
+# - Every message stays, unchanged and in order. You add only the missing results.
+# - The text of a result that you add has the word `unknown` in it.
+#
+# A conversation may have been through several crashes.
+
+
+# %%
+def close_open_calls(messages):
+    # BEGIN SOLUTION
+    """Providers refuse a call with no result. Hide none, and say of each what is true."""
+    unknown = "Outcome unknown: the agent stopped during this call. It may or may not have taken effect."
+    closed, closers = [], {}
+    for message in messages:
+        if message["role"] == "tool":
+            closers.pop(message["tool_call_id"], None)
+        else:
+            closed += closers.values()
+            ids = [call["id"] for call in message.get("tool_calls") or []]
+            closers = {it: {"role": "tool", "tool_call_id": it, "content": unknown} for it in ids}
+        closed.append(message)
+    return [*closed, *closers.values()]
+    # END SOLUTION
+
+
+# %%
+check("close_open_calls", close_open_calls)
+
+# %% [markdown] tags=["solution"]
+# **Why this works.** Each reply gets a closer ready for every one of its calls, and each real result takes one
+# away. Those that are left when anything else comes, or when the conversation ends, are the ones needed. It is
+# a pure function of the log, so it gives the same closers in every later request.
+
+# %% tags=["nbval-ignore-output"]
+bench.gates(after="close_open_calls")
+
+# %% [markdown]
+# ## Stage 5: one at a time
+#
+# The keeper opens a second terminal while the first is waiting for the model.
+#
+# **Predict:** each append is whole, and nothing is ever overwritten. What can go wrong?
+
+# %% tags=["nbval-ignore-output"]
+bench.report("two_writers", after="close_open_calls")
+
+# %% [markdown]
+# Each process numbers its records from what it read when it started. So both use the same seqs, and a sound
+# `load_records` then refuses the log. A lock around each append would not help, because the stale thing is
+# the *read*. That is why `main` holds `one_writer` from before it loads the log until the turn is over.
+#
+# ### Exercise: `one_writer`
+#
+# Write `one_writer(path)`, to be used as `with one_writer(path):`. A generator with `@contextmanager` will do,
+# and so will a class. `path` is the log's, and the file may not exist yet.
+#
+# - **While one process is inside the block, no other gets in** for the same log. It may wait, or raise: you choose.
+# - The next process gets in however the block ends: normally, by an exception (which you let through), or
+#   **because its process was killed**.
+# - The log's bytes are left alone, and another log in the same folder is not held up.
+#
+# It need only work on your own system. Ours works on Linux, macOS and Windows.
+
+# %%
+# BEGIN SOLUTION
+# STARTER: from contextlib import contextmanager
+# STARTER:
+# STARTER:
+# STARTER: @contextmanager
+# STARTER: def one_writer(path):
+# STARTER:     raise NotImplementedError  # Put your code in place of this line.
+import sqlite3
+from contextlib import closing, contextmanager
+
+
+@contextmanager
+def one_writer(path):
+    """Borrow SQLite's file lock: it works on every system, and it dies with the process that holds it."""
+    with closing(sqlite3.connect(f"{path}.lock", timeout=0)) as lock:
+        try:
+            lock.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError as error:
+            raise OSError(f"cannot lock {path.name} ({error}): is another turn running?") from error
+        yield
+
+
+# END SOLUTION
+
+# %%
+check("one_writer", one_writer)
+
+# %% [markdown] tags=["solution"]
+# **Why this works.** The lock belongs to the operating system, which releases it when its holder ends, in
+# whatever way. The file that stays behind means nothing. A lock that is only a file's existence would turn
+# one crash into an agent that never starts again. We store nothing in SQLite: it just saves us writing
+# `fcntl.flock` for two systems and `msvcrt.locking` for the third.
+
+# %% tags=["nbval-ignore-output"]
+bench.gates(after="one_writer")
+
+# %% [markdown]
+# ## Stage 6: order the oil once
+#
+# With five stages solved, the drill has no complaint left. The keeper has. In our own trial, `oil_once`, the
+# agent is killed just as the shop takes the order. The keeper starts it again and says, reasonably enough:
+# "Is the oil ordered? If you are not sure, order it."
+#
+# **Predict:** how many cans of oil arrive?
+
+# %%
+bench.crash(after="one_writer")
+
+# %% [markdown]
+# Two. With a closer, nothing was forgotten and nobody lied, but "unknown" is all that any log can say here. A
+# crash just before the shop acts and a crash just after it leave the same bytes on your disk. Only the shop
+# knows.
+#
+# So ask the shop, in a way that is safe whichever happened. Send an **idempotency key** with each order: a
+# shop that has seen the key before places nothing, and repeats its first answer. Then a retry is harmless.
+# The difficulty is that the process which chose the key is dead.
+#
+# ### Exercise: `retry_safely`
+#
+# Write `retry_safely(log, send)`. The agent calls it once as it starts, before the new prompt is recorded.
+# `send(call, key)` places an order under a key, a string of printable ASCII, and returns the result's text.
+# You may read `log.records` as well as `log.messages()`.
+#
+# - **It returns the function `use_tool(call)`** for your `run_turn`. That sends the call once, and returns or
+#   raises whatever `send` does. By then the call's reply is in the log; `use_tool` adds nothing to it.
+# - **First, it finishes what a crash left open.** If the log ends in a reply, or in a reply and some of its results,
+#   send each call that lacks a result, in order, and record the results. Leave older open calls alone, for the
+#   conversation has moved on. If `send` raises `OSError` here, leave that call to its closer, and return as usual.
+# - **Every try of one call has the same key, and no two calls share one,** not even in different logs. The keeper may
+#   well want a second can, and the model may give that call the same id.
+
+# %%
+from contextlib import suppress
+
+
+def retry_safely(log, send):
+    # BEGIN SOLUTION
+    """Finish the calls that a crash left open. A key comes from the log, so a retry has the same one."""
+
+    def last_step():
+        return next((it for it in reversed(log.records) if it["message"]["role"] != "tool"), None)
+
+    def use_tool(call):
+        return send(call, f"{last_step()['id']}-{call['id']}")
+
+    if step := last_step():
+        answered = {it["message"]["tool_call_id"] for it in log.records[step["seq"] + 1 :]}
+        with suppress(OSError):  # The shop is out of reach, so the outcome stays unknown.
+            for call in step["message"].get("tool_calls") or []:
+                if call["id"] not in answered:
+                    log.add({"role": "tool", "tool_call_id": call["id"], "content": use_tool(call)})
+    return use_tool
+    # END SOLUTION
+
+
+# %%
+check("retry_safely", retry_safely)
+
+# %% [markdown] tags=["solution"]
+# **Why this works.** The reply's record is on the disk before any of its calls is sent, so its random `id` is
+# there for every try, in any process. The call's own id tells apart the calls of one reply. The first try and
+# the retry go through the same `use_tool`, so their keys cannot drift apart.
+
+# %%
+bench.crash(after="retry_safely")
+
+# %% [markdown]
+# With your answer in place the request still reaches the shop twice, and no design can prevent that. It *takes
+# effect* once, and the model gets the real result. Here is the whole climb.
+
+# %% tags=["nbval-ignore-output"]
+bench.gates(after="retry_safely")
+
+# %% tags=["solution"]
+climb = bench.results(after="retry_safely").values()
+failing = [[gate for gate, result in column.items() if result == "FAIL" and gate != "full_disk"] for column in climb]
+
+assert [len(gates) for gates in failing] == [8, 8, 5, 3, 2, 1, 0]
+assert bench.report(after="retry_safely").result != "FAIL"
+
+# %% [markdown]
+# ## Two more things that a log is good for
+#
+# Both are optional. You can go straight on to **Take it with you**.
+#
+# A long conversation outgrows the model. Look again at `Log.messages`: a record with `replaces=n` stands in for
+# the first `n` messages of the conversation as it then was. That is lesson 0's compaction in two lines, and
+# since it is one append, a crash leaves it done or not done.
+
+# %%
+demo = forgetful.Log(None)
+for text in ("Is the lamp lit?", "Order more oil.", "And wicks."):
+    demo.add({"role": "user", "content": text})
+demo.add({"role": "user", "content": "Summary: the lamp, then oil."}, replaces=2)
+
+len(demo.records), demo.messages()
+
+# %% [markdown]
+# ### Stretch exercise: `compact_history`
+#
+# Write `compact_history(log, summarize, keep)`. A turn starts at each user message, an earlier summary included.
+#
+# - The last `keep` turns, one or more, stay word for word. All that comes before them gives way to one user
+#   message that holds the text of `summarize(those_messages)`.
+# - The log gains exactly one record, through `log.add(message, replaces=n)`.
+# - If nothing comes before those turns, do nothing, and do not call `summarize`: it costs a request.
+#
+# Your agent will call it when the conversation passes 200 messages.
+
+
+# %%
+def compact_history(log, summarize, keep):
+    # BEGIN SOLUTION
+    """A summary is one more record. Cutting between turns never parts a call from its result."""
+    messages = log.messages()
+    starts = [place for place, message in enumerate(messages) if message["role"] == "user"]
+    if len(starts) > keep:
+        cut = starts[-keep]
+        log.add({"role": "user", "content": f"Our conversation so far: {summarize(messages[:cut])}"}, replaces=cut)
+    # END SOLUTION
+
+
+# %%
+check("compact_history", compact_history)
+
+# %% [markdown] tags=["solution"]
+# **Why this works.** It counts in the derived conversation, as `replaces` does, so a second compaction needs no
+# special case. Nothing is written until the summary exists, and the old records are all still there.
+
+# %% [markdown]
+# Your log and dsh's hold the same things under different names, so one can be turned into the other. Then all
+# that reads format 0, from this course's `read_log` to dsh itself, can open your agent's conversation.
+#
+# ### Stretch exercise: `export_to_dsh`
+#
+# Write `export_to_dsh(messages)`. It takes your log's conversation with no call open, which is
+# `close_open_calls(log.messages())`, and leaves it unchanged. It returns the lines of a format 0 log, as a list of
+# dicts. The first is the header, `{"type": "session", "version": 0, "id": "my-agent", "createdAt": 0,
+# "delegationDepth": 0}`. The others are events, `{"type": …, "seq": …, "time": 0, "data": …}`, with seqs from 0.
+#
+# A prompt opens a turn. A reply opens a step, which holds its results too. Turns count from 1, and so do the steps of
+# each turn. Close every one.
+#
+# | type | data |
+# |---|---|
+# | `turn/start` | `{"turn": t}` |
+# | `user/message` | the message |
+# | `step/start`, `step/end` | `{"turn": t, "step": s}` |
+# | `assistant/message`, `tool/result` | `{"turn": t, "step": s, "message": the message}` |
+# | `turn/end` | `{"turn": t, "reason": {"kind": "completed"}}` |
+#
+# The three events with a message also have `"surfaceOp": "append"`. A message is `{"id": …, "role": …, "content": blocks,
+# "source": …}`, and its id is a string of its own. A text block is `{"type": "text", "text": …}`; an empty text, or
+# `None`, gets no block.
+#
+# | for | role | blocks | source |
+# |---|---|---|---|
+# | a prompt | `user` | its text | `{"kind": "user"}` |
+# | a reply | `assistant` | its text, then `{"type": "tool-call", "id": …, "name": …, "arguments": …}` for each call | `{"kind": "model", "provider": "mine", "model": "mine"}` |
+# | a result | `user` | one `{"type": "tool-result", "toolCallId": …, "content": text blocks, "isError": False}` | `{"kind": "tool", "callId": …}` |
+#
+# This one is a tool for your notebook, and does not go into the agent's file.
+
+
+# %%
+def export_to_dsh(messages):
+    # BEGIN SOLUTION
+    rows = [{"type": "session", "version": 0, "id": "my-agent", "createdAt": 0, "delegationDepth": 0}]
+
+    def emit(kind, data, **envelope):
+        rows.append({"type": kind, "seq": len(rows) - 1, "time": 0, "data": data, **envelope})
+
+    def emit_message(kind, role, blocks, /, **source):
+        message = {"id": f"message-{len(rows)}", "role": role, "content": blocks, "source": source}
+        emit(kind, message if kind == "user/message" else {**place, "message": message}, surfaceOp="append")
+
+    place = {"turn": 0, "step": 0}
+    for message, following in zip(messages, [*messages[1:], {"role": "user"}], strict=False):
+        text = [{"type": "text", "text": message["content"]}] if message["content"] else []
+        if message["role"] == "user":
+            place = {"turn": place["turn"] + 1, "step": 0}
+            emit("turn/start", {"turn": place["turn"]})
+            emit_message("user/message", "user", text, kind="user")
+        elif message["role"] == "assistant":
+            place = {**place, "step": place["step"] + 1}
+            calls = [{"type": "tool-call", "id": it["id"], **it["function"]} for it in message.get("tool_calls") or []]
+            emit("step/start", place)
+            emit_message("assistant/message", "assistant", text + calls, kind="model", provider="mine", model="mine")
+        else:
+            block = {"type": "tool-result", "toolCallId": message["tool_call_id"], "content": text, "isError": False}
+            emit_message("tool/result", "user", [block], kind="tool", callId=message["tool_call_id"])
+        if place["step"] and following["role"] != "tool":
+            emit("step/end", place)
+        if following["role"] == "user":
+            emit("turn/end", {"turn": place["turn"], "reason": {"kind": "completed"}})
+    return rows
+    # END SOLUTION
+
+
+# %%
+check("export_to_dsh", export_to_dsh)
+
+# %% [markdown] tags=["solution"]
+# **Why this works.** A message says what it opens, and the one after it says what must close. Your log never
+# recorded turns and steps, because they can be derived from the roles. dsh records them since it has more to
+# say about each, such as why a turn ended.
+
+# %% [markdown]
+# ## Take it with you
+#
+# This writes your agent beside this notebook, as `my_agent.py`. Run it again whenever you improve an answer. If
+# you have edited the file, or had one of that name already, it picks another name.
+
+# %%
+bench.save()
+
+# %% [markdown]
+# Open it and read it through: it is the whole course. It needs only Python and a Chat Completions server. With
+# [Ollama](https://ollama.com) running on your machine, and a model that can use tools:
+#
+# ```sh
+# ollama pull llama3.2
+# echo "The lamp burns colza oil." | python my_agent.py
+# echo "What does the lamp burn?" | python my_agent.py
+# ```
+#
+# For another server, set `OPENAI_BASE_URL`, `OPENAI_MODEL` and `OPENAI_API_KEY`. The conversation is in
+# `.my_agent/log.jsonl`. Orders go nowhere until you set `DRILL_TOOL_URL`, or rewrite `send_order` to do something
+# of your own. After any change, run `harness drill -- python my_agent.py`.
+#
+# ## The same drill, on other agents
+#
+# The drill never looked inside your agent, so it can judge anybody's. These results were recorded, with the
+# versions and the command shown.
+#
+# **Predict:** both libraries save a conversation in SQLite. Which gates does that not settle?
+
+# %%
+frameworks()
+
+# %% [markdown]
+# A database gives you stages 1 and 2. It cannot choose when to record, what to say of an open call, or who may take a
+# turn. Those are decisions of the loop, and a library's defaults may leave them to you. A failure here is a fact
+# about one configuration of one version, so read what was configured before you conclude anything.
+#
+# To drill the agent that you have at work, wrap it in a command, in any language, that does four things:
+#
+# 1. Read a prompt from standard input, take one turn, print the answer, and exit with 0.
+# 2. Use the model at `OPENAI_BASE_URL`.
+# 3. Keep its one conversation in the folder `DRILL_STATE`, with the storage that you really use.
+# 4. Offer the tool `place_order(item)`, which posts `{"item": …}` to `DRILL_TOOL_URL` and gets `{"result": …}` back.
+#
+# Then run `harness drill -- node wrapper.js`, or whatever your command is. An agent that saves in the background can
+# pass by luck, so add `--repeat 10` before you believe it.
+#
+# ## Check yourself
+#
+# Run a cell to see its question. Then put your letter in place of the `?` and run it again.
+
+# %%
+quiz("green_without_fsync", "b")
+
+# %%
+quiz("what_an_open_call_means", "c")
+
+# %%
+quiz("when_to_lock", "a")
+
+# %%
+quiz("a_shop_without_keys", "c")
+
+# %% [markdown]
+# ## Common misconceptions
+#
+# - **"It saves and it loads, so it survives a crash."** That was stage 2, with half of the gates still red. When
+#   you record matters as much as how.
+# - **"A call with no result did not happen."** It may have. Say "unknown", or ask again under the same key.
+# - **"Appends cannot conflict, so there is no need for a lock."** The bytes do not conflict. The two views of the
+#   conversation that they were made from do.
+# - **"All green means correct."** It means that eight stories ended well. The drill cannot cut the power, and it
+#   passed an agent that ordered the oil twice.
+#
+# ## What dsh does differently
+#
+# - It does not sync at every event. It queues them, writes in batches, and flushes at the checkpoints of lesson 1.
+#   That matters once every streamed chunk is an event.
+# - It records a `tool/call` event just before each tool runs. So after a crash it can tell a call that never started
+#   (`TOOL_NOT_STARTED`) from one whose outcome is unknown (`TOOL_OUTCOME_UNKNOWN`). Your log cannot.
+# - It stores its closers, as events that also end the interrupted step and turn. You derive yours for each request.
+# - It does not retry an open call. Its tools run shell commands and edit files, and those take no idempotency key.
+#
+# You now know one design from the inside. In [lesson 8](08_other_agents.ipynb) we open the logs of three other agents,
+# and see how each of them answered the same questions.

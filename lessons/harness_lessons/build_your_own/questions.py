@@ -1,0 +1,69 @@
+"""The self-check questions of lesson 7."""
+
+from harness.course.syllabus import Option, Question
+from harness.i18n import N_
+
+QUESTIONS = [
+    Question(
+        "green_without_fsync",
+        N_("You take the fsync out of `append_record`, and run the drill again. What happens?"),
+        [
+            Option(
+                N_("`killed_at_answer` fails."),
+                N_("The bytes are with the operating system by then, and it outlives the process."),
+            ),
+            Option(
+                N_("Nothing: every gate still passes."),
+                N_("A kill is no power cut. A drill shows only the failures that it can stage."),
+                right=True,
+            ),
+            Option(N_("`full_disk` fails."), N_("That gate refuses the write itself, before any sync.")),
+        ],
+    ),
+    Question(
+        "what_an_open_call_means",
+        N_("After a crash, the log ends in a call to `place_order` with no result. Was the order placed?"),
+        [
+            Option(N_("No: there is no result."), N_("The shop may have acted, and its answer died with the process.")),
+            Option(
+                N_("Yes: the call is recorded."), N_("The call is recorded before it is sent. It may never have left.")
+            ),
+            Option(
+                N_("The log cannot say."),
+                N_("Both histories leave the same log. Only the shop knows, and a retry under the same key asks it."),
+                right=True,
+            ),
+        ],
+    ),
+    Question(
+        "when_to_lock",
+        N_("A colleague takes the lock inside `append_record`, for each write alone. What can two processes still do?"),
+        [
+            Option(
+                N_("Write two records with the same seq."),
+                N_("Each numbers its records from what it read earlier. The lock must cover the read as well."),
+                right=True,
+            ),
+            Option(N_("Mix the bytes of two records."), N_("That is the one thing that such a lock does prevent.")),
+            Option(N_("No harm at all."), N_("Each write is whole, but is made from a view of the log that is stale.")),
+        ],
+    ),
+    Question(
+        "a_shop_without_keys",
+        N_(
+            "Another tool sends email, and its server ignores idempotency keys. What should a restart do with an open call?"
+        ),
+        [
+            Option(N_("Retry it under the same key."), N_("A key does nothing unless the other side remembers it.")),
+            Option(
+                N_("Drop the call from the request."),
+                N_("Then the model believes that it never tried, and tries again."),
+            ),
+            Option(
+                N_("Report that the outcome is unknown, and not retry."),
+                N_("That is all that is known. The model, or the user, can look in the outbox before sending again."),
+                right=True,
+            ),
+        ],
+    ),
+]

@@ -1,0 +1,167 @@
+"""`retry_safely`: the same key for every try of a call, and for no other."""
+
+import copy
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+from harness.course.judge import Exercise, Wrong, versus
+from harness.i18n import N_, _
+from harness.session.events import Json
+from harness_lessons.build_your_own.chat import attempt, listing, log_of, order, reply, result, user
+
+exercise = Exercise(
+    "retry_safely",
+    hints=[
+        N_("The key must outlive the process, so make it only from what was in the log before the first try."),
+        N_(
+            "A call's id tells it from the others in its reply. The `id` of the record that holds the reply tells "
+            "that reply from every other, in any log. Join the two."
+        ),
+        N_(
+            "Write `use_tool(call)` first: find the last record whose message is a reply, and send with the key. Then "
+            "step back over the results at the log's end. Put the unanswered calls of what you find there through "
+            "`use_tool`, add each result, and stop at an `OSError`."
+        ),
+    ],
+)
+BOTH = reply("", order("a"), order("b"))
+
+
+def with_key(key_of: Callable[[Any, Json], str]) -> Callable[[Any, Any], Any]:
+    def answer(log: Any, send: Any) -> Any:
+        for call in log.messages()[-1].get("tool_calls", []) if log.records else []:
+            log.add(result(call["id"], send(call, key_of(log, call))))
+        return lambda call: send(call, key_of(log, call))
+
+    return answer
+
+
+key_changes = exercise.mistake(
+    "The retry has another key than the first try, so the shop takes it for a new order. Use nothing random, and "
+    "nothing that changes as the log grows.",
+    name="key_changes",
+)(with_key(lambda log, call: uuid.uuid4().hex))
+key_repeats = exercise.mistake(
+    "Two different calls share a key, so the shop drops the second order. Items, call ids and seqs can all come "
+    "again; a record's `id` cannot, but one reply may hold several calls.",
+    name="key_repeats",
+)(with_key(lambda log, call: call["id"]))
+
+
+class Shop:
+    def __init__(self) -> None:
+        self.keys: list[str] = []
+        self.calls: list[Json] = []
+        self.is_down = False
+
+    def send(self, call: Json, key: str) -> str:
+        if not (isinstance(key, str) and key.strip() and key.isascii() and key.isprintable()):
+            advice = _("The key travels in an HTTP header: make it a string of printable ASCII.")
+            raise Wrong("bad-key", _("the key is {key!r}").format(key=key), advice=advice)
+        if self.is_down:
+            raise ConnectionError("the shop does not answer")
+        self.keys.append(key)
+        self.calls.append(call)
+        return self.receipt(key)
+
+    def receipt(self, key: str) -> str:
+        return f"Order {list(dict.fromkeys(self.keys)).index(key) + 1} placed."
+
+
+def start(answer: Any, log: Any, shop: Shop) -> Any:
+    if not callable(use_tool := attempt(answer, log, shop.send)):
+        advice = _("End with `return use_tool`: the function itself, which the turn will call.")
+        raise Wrong("no-tool", _("no function was returned"), advice=advice)
+    return use_tool
+
+
+def run(use_tool: Any, log: Any, shop: Shop, call: Json) -> str:
+    sent, before = len(shop.calls), log.messages()
+    got = attempt(use_tool, copy.deepcopy(call))
+    if shop.calls[sent:] != [call] or got != shop.receipt(shop.keys[-1]) or log.messages() != before:
+        advice = _("`use_tool` sends its call once and returns what `send` did. The turn records the result.")
+        raise Wrong("wrong-tool", _("`use_tool` did not simply send the call"), advice=advice)
+    return str(got)
+
+
+def restarted(log: Any) -> Any:
+    again = log_of()
+    again.records = copy.deepcopy(log.records)
+    return again
+
+
+def require_log(log: Any, expected: list[Json]) -> None:
+    if log.messages() != expected:
+        raise Wrong(
+            "wrong-log",
+            _("the log is wrong after the restart"),
+            listing(_("expected in the log:"), expected),
+            listing(_("found there:"), log.messages()),
+            advice=_("Add the real result of each call that is open at the log's end, and nothing else."),
+        )
+
+
+def require_one_order_each(answer: Any, said: Json, answered: int) -> None:
+    """The process dies in a call, once the shop has the order. The calls before it have their results."""
+    log, shop, calls = (
+        log_of([user("Hello."), reply("", order("a")), result("a"), reply("Done.")]),
+        Shop(),
+        said["tool_calls"],
+    )
+    use_tool = start(answer, log, shop)
+    log.add(user("Order oil."))
+    log.add(copy.deepcopy(said))
+    for call in calls[:answered]:
+        log.add(result(call["id"], run(use_tool, log, shop, call)))
+    run(use_tool, log, shop, calls[answered])
+    log, before, sent = restarted(log), log.messages(), len(shop.keys)
+    start(answer, log, shop)
+    if shop.calls[sent:] != calls[answered:]:
+        advice = _("Send again each call of the last reply that has no result, in order, and no other.")
+        evidence = versus(calls[answered:], shop.calls[sent:])
+        raise Wrong(
+            "wrong-calls", _("the wrong calls were retried"), listing(_("the log:"), before), evidence, advice=advice
+        )
+    if shop.keys[sent] != shop.keys[sent - 1]:
+        evidence = versus(shop.keys[sent - 1], shop.keys[sent])
+        raise Wrong("ordered-twice", _("the oil was ordered twice"), evidence, mistake=key_changes)
+    receipts = zip(calls[answered:], map(shop.receipt, shop.keys[sent:]), strict=True)
+    require_log(log, before + [result(call["id"], receipt) for call, receipt in receipts])
+
+
+def require_distinct_keys(answer: Any) -> None:
+    shop = Shop()
+    for log in (log_of(), log_of()):
+        use_tool = start(answer, log, shop)
+        for _turn in range(2):
+            log.add(user("Two cans of oil."))
+            log.add(copy.deepcopy(BOTH))
+            for call in BOTH["tool_calls"]:
+                log.add(result(call["id"], run(use_tool, log, shop, call)))
+    if len(set(shop.keys)) < len(shop.keys):
+        summary = _("{calls} calls in two logs placed only {orders} orders")
+        summary = summary.format(calls=len(shop.keys), orders=len(set(shop.keys)))
+        raise Wrong("order-lost", summary, "\n".join(shop.keys), mistake=key_repeats)
+
+
+@exercise.judged_by
+def judge(answer: Any) -> str:
+    require_distinct_keys(answer)
+    for said, answered in ((reply("", order("a")), 0), (BOTH, 0), (BOTH, 1)):
+        require_one_order_each(answer, said, answered)
+    settled, overtaken = [user("Oil."), BOTH, result("a"), result("b")], [user("Oil."), BOTH, user("Never mind.")]
+    for messages, is_down in ((settled, False), (overtaken, False), ([user("Oil.")], False), (overtaken[:2], True)):
+        log, shop = log_of(messages), Shop()
+        shop.is_down = is_down
+        use_tool = start(answer, log, shop)
+        require_log(log, messages)
+        if shop.calls:
+            advice = _("Send again each call of the last reply that has no result, in order, and no other.")
+            raise Wrong(
+                "wrong-calls", _("the wrong calls were retried"), listing(_("the log:"), messages), advice=advice
+            )
+    if not isinstance(attempt(use_tool, order("a"), allowing=OSError), OSError):
+        advice = _("Catch the error only around the retries. In a turn, let it through.")
+        raise Wrong("hid-the-error", _("`use_tool` hid an error of the shop's"), advice=advice)
+    return _("each call was ordered exactly once, wherever the crash came")

@@ -1,0 +1,320 @@
+import hashlib
+import json
+import os
+import sqlite3
+import sys
+import threading
+from contextlib import contextmanager, suppress
+from os import fsync
+
+from tests.course.answers import right, wrong
+
+
+@right("append_record")
+def with_a_text_file(path, record):
+    size = path.stat().st_size if path.exists() else 0
+    try:
+        with path.open("a", encoding="utf-8") as file:
+            print(json.dumps(record), file=file, flush=True)
+            fsync(file)
+    except OSError:
+        os.truncate(path, size)
+        raise
+
+
+@right("append_record")
+def with_descriptors(path, record):
+    line = (json.dumps(record, separators=(",", ":")) + "\n").encode()
+    fd = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0))
+    size = os.fstat(fd).st_size
+    try:
+        if os.write(fd, line) < len(line):
+            os.ftruncate(fd, size)
+            raise OSError("short write")
+        os.fsync(fd)
+    finally:
+        os.close(fd)
+
+
+@right("append_record")
+def by_replacing_the_file(path, record):
+    with open(f"{path}.new", "wb") as file:
+        file.write((path.read_bytes() if path.exists() else b"") + json.dumps(record).encode() + b"\n")
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(f"{path}.new", path)
+
+
+@wrong("append_record", "never_syncs")
+def only_flushes(path, record):
+    with open(path, "a", encoding="utf-8") as file:
+        print(json.dumps(record), file=file, flush=True)
+
+
+@wrong("append_record", "leaves_a_piece")
+def truncates_through_its_buffer(path, record):
+    with open(path, "ab") as file:
+        size = file.tell()
+        try:
+            file.write(json.dumps(record).encode() + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+        except OSError:
+            file.truncate(size)
+            raise
+
+
+@wrong("append_record", "raised")
+def cannot_encode_half_an_emoji(path, record):
+    json.dumps(record, ensure_ascii=False).encode()
+    with_a_text_file(path, record)
+
+
+def sound(lines):
+    records = [json.loads(line) for line in lines]
+    for seq, record in enumerate(records):
+        if isinstance(record, dict) and record.get("v", 0) > 1:
+            raise ValueError("Newer format")
+        if not isinstance(record, dict) or (record.get("v"), record.get("seq")) != (1, seq):
+            raise ValueError("damage")
+    return records
+
+
+def loader(keep, judge_first=True, parse=sound):
+    def load(path):
+        data = path.read_bytes() if path.exists() else b""
+        end = data.rfind(b"\n") + 1
+        if judge_first:
+            parse(data[:end].splitlines())
+        if data[end:]:
+            keep(path, data[end:])
+            path.write_bytes(data[:end])
+        return parse(data[:end].splitlines())
+
+    return load
+
+
+def in_a_file_each(path, tail):
+    path.with_name(hashlib.sha256(tail).hexdigest()).write_bytes(tail)
+
+
+def in_a_copy_of_the_log(path, tail):
+    path.with_name(f"backup-{len(os.listdir(path.parent))}").write_bytes(path.read_bytes())
+
+
+right("load_records")(loader(in_a_file_each))
+right("load_records")(loader(in_a_copy_of_the_log))
+wrong("load_records", "tail-lost")(loader(lambda path, tail: path.with_suffix(".torn").write_bytes(tail)))
+wrong("load_records", "touched")(loader(in_a_file_each, judge_first=False))
+wrong("load_records", "not-refused")(loader(in_a_file_each, parse=lambda lines: list(map(json.loads, lines))))
+
+
+def result(call, text):
+    return {"role": "tool", "tool_call_id": call["id"], "content": text}
+
+
+@right("run_turn")
+def recursively(log, prompt, ask, use_tool):
+    if prompt is not None:
+        log.add({"role": "user", "content": prompt})
+    log.add(reply := ask(log.messages()))
+    for call in reply.get("tool_calls") or ():
+        log.add(result(call, use_tool(call)) | {"name": "place_order"})
+    return recursively(log, None, ask, use_tool) if reply.get("tool_calls") else reply["content"]
+
+
+@right("run_turn")
+def with_a_queue(log, prompt, ask, use_tool):
+    message, calls = {"role": "user", "content": prompt}, []
+    while True:
+        log.add(message=message)
+        calls += message.get("tool_calls") or []
+        if message["role"] == "assistant" and not calls:
+            return message["content"]
+        message = result(calls[0], use_tool(call=calls.pop(0))) if calls else ask(messages=log.messages())
+
+
+@wrong("run_turn", "wrong-log")
+def records_results_together(log, prompt, ask, use_tool):
+    log.add({"role": "user", "content": prompt})
+    while True:
+        log.add(reply := ask(log.messages()))
+        if not reply.get("tool_calls"):
+            return reply["content"]
+        for message in [result(call, use_tool(call)) for call in reply["tool_calls"]]:
+            log.add(message)
+
+
+@wrong("run_turn", "hid-the-error")
+def reports_a_failure(log, prompt, ask, use_tool):
+    def guarded(call):
+        with suppress(Exception):
+            return use_tool(call)
+        return "It failed."
+
+    return recursively(log, prompt, ask, guarded)
+
+
+@wrong("run_turn", "wrong-argument")
+def sends_only_the_last_message(log, prompt, ask, use_tool):
+    return recursively(log, prompt, lambda messages: ask(messages[-1:]), use_tool)
+
+
+@right("close_open_calls")
+def backwards(messages, text="UNKNOWN"):
+    closed, answered = [], set()
+    for message in reversed(messages):
+        if message["role"] == "tool":
+            answered.add(message["tool_call_id"])
+        else:
+            closed += [result(call, text) for call in message.get("tool_calls") or [] if call["id"] not in answered]
+            answered = set()
+        closed.append(message)
+    return closed[::-1]
+
+
+@right("close_open_calls")
+def in_the_order_of_the_calls(messages):
+    closed = []
+    for message in messages:
+        if message["role"] == "tool":
+            spare = [at for at, it in enumerate(closed) if it == result({"id": message["tool_call_id"]}, "unknown")]
+            del closed[spare[-1]]
+        closed += [message, *(result(call, "unknown") for call in message.get("tool_calls") or [])]
+    return closed
+
+
+wrong("close_open_calls", "claims_to_know")(lambda messages: backwards(messages, "The call failed."))
+wrong("close_open_calls", "wrong-answer")(lambda messages: messages[:-1] + backwards(messages[-1:]))
+
+
+@wrong("close_open_calls", "changed-input")
+def closes_in_place(messages):
+    messages[:] = backwards(messages)
+    return messages
+
+
+@right("one_writer")
+class Waits:
+    def __init__(self, path):
+        self.lock = sqlite3.connect(f"{path}.lock", timeout=60)
+
+    def __enter__(self):
+        self.lock.execute("BEGIN EXCLUSIVE")
+
+    def __exit__(self, *error):
+        self.lock.close()
+
+
+@right("one_writer")
+@contextmanager
+def with_the_systems_lock(path):
+    with open(f"{path}.lock", "wb") as file:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+
+
+wrong("one_writer", "locks_nothing")(lambda path: threading.Lock())
+wrong("one_writer", "one-for-all")(lambda path: with_the_systems_lock(path.parent / "all"))
+
+
+@wrong("one_writer", "not-a-manager")
+def lacks_its_decorator(path):
+    yield
+
+
+def retrier(key_of, catching=OSError):
+    def retry(log, send):
+        def use_tool(call):
+            replies = [record for record in log.records if record["message"]["role"] == "assistant"]
+            return send(call, key=key_of(log, replies[-1], call))
+
+        messages, answered = log.messages(), []
+        while messages and messages[-1]["role"] == "tool":
+            answered.append(messages.pop()["tool_call_id"])
+        for call in messages[-1].get("tool_calls") or [] if messages else []:
+            if call["id"] not in answered:
+                with suppress(catching):
+                    log.add(result(call, use_tool(call)))
+        return use_tool
+
+    return retry
+
+
+right("retry_safely")(retrier(lambda log, record, call: hashlib.sha256(repr((record, call)).encode()).hexdigest()))
+right("retry_safely")(retrier(lambda log, record, call: f"{log.records[-1]['id']}"))
+wrong("retry_safely", "key_repeats")(retrier(lambda log, record, call: f"{record['seq']}-{call['id']}"))
+wrong("retry_safely", "key_repeats")(retrier(lambda log, record, call: record["id"]))
+wrong("retry_safely", "raised")(retrier(lambda log, record, call: record["id"] + call["id"], catching=KeyError))
+
+
+def compactor(cut_of):
+    def compact(log, summarize, keep):
+        if cut := cut_of(log, keep):
+            log.add({"role": "user", "content": summarize(log.messages()[:cut])}, replaces=cut)
+
+    return compact
+
+
+def walking_back(log, keep):
+    messages = log.messages()
+    while messages and keep:
+        keep -= messages.pop()["role"] == "user"
+    return len(messages)
+
+
+def starts(messages):
+    return [at for at, message in enumerate(messages) if message["role"] == "user"]
+
+
+right("compact_history")(compactor(walking_back))
+right("compact_history")(compactor(lambda log, keep: min(starts(log.messages())[-keep:], default=0)))
+wrong("compact_history", "keeps_messages")(compactor(lambda log, keep: max(len(log.messages()) - keep, 0)))
+wrong("compact_history", "wrong-answer")(compactor(lambda log, keep: walking_back(log, keep + 1)))
+wrong("compact_history", "wrong-answer")(
+    compactor(lambda log, keep: min(starts(record["message"] for record in log.records)[-keep:], default=0))
+)
+
+
+def dsh_message(message, name):
+    text = [{"type": "text", "text": message["content"]}] if message["content"] else []
+    if call_id := message.get("tool_call_id"):
+        block = {"type": "tool-result", "toolCallId": call_id, "content": text, "isError": False}
+        return {"id": name, "role": "user", "content": [block], "source": {"kind": "tool", "callId": call_id}}
+    calls = [{"type": "tool-call", "id": call["id"]} | call["function"] for call in message.get("tool_calls", [])]
+    source = {"kind": "user"} if message["role"] == "user" else {"kind": "model", "provider": "p", "model": "m"}
+    return {"id": name, "role": message["role"], "content": text + calls, "source": source}
+
+
+@right("export_to_dsh")
+def turn_by_turn(messages, first_seq=0, name="m{}".format):
+    events, edges = [], [*starts(messages), len(messages)]
+    for turn, (start, end) in enumerate(zip(edges, edges[1:], strict=False), 1):
+        events += [("turn/start", {"turn": turn}), ("user/message", dsh_message(messages[start], name(start)))]
+        step = 0
+        for at in range(start + 1, end):
+            is_reply = messages[at]["role"] == "assistant"
+            step += is_reply
+            place = {"turn": turn, "step": step}
+            data = place | {"message": dsh_message(messages[at], name(at))}
+            if is_reply:
+                events += [("step/start", place), ("assistant/message", data), ("step/end", place)]
+            else:
+                events.insert(-1, ("tool/result", data))
+        events.append(("turn/end", {"turn": turn, "reason": {"kind": "completed"}}))
+    rows = [{"type": kind, "seq": seq, "time": 5, "data": data} for seq, (kind, data) in enumerate(events, first_seq)]
+    rows = [row | {"surfaceOp": "append"} if row["type"].endswith(("message", "result")) else row for row in rows]
+    return [{"type": "session", "version": 0, "id": "x", "createdAt": 0, "delegationDepth": 0}, *rows]
+
+
+right("export_to_dsh")(lambda messages: json.loads(json.dumps(turn_by_turn(messages, name=hex))))
+wrong("export_to_dsh", "refused")(lambda messages: turn_by_turn(messages, first_seq=1))
+wrong("export_to_dsh", "same-id")(lambda messages: turn_by_turn(messages, name=lambda at: "m"))
+wrong("export_to_dsh", "wrong-outline")(lambda messages: turn_by_turn(messages[:2]))

@@ -1,0 +1,141 @@
+"""Lesson 7 writes the learner's own code out as a program. examples/my_agent.py is what our solution gives."""
+
+import ast
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
+
+from harness.course.files import NOTEBOOKS
+from harness.course.publish.sources import answer_to
+from harness.drill import drill
+from harness.processes import python
+from harness_lessons.build_your_own.assemble import STAGES, assemble, save
+from harness_lessons.build_your_own.lab import Bench
+from harness_lessons.build_your_own.oil import crash_in_the_tool
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "my_agent.py"
+LOOP = answer_to("run_turn").solution.replace("def run_turn", "def loop")
+USING = "def run_turn(log, prompt, ask, use_tool):\n    assert {}\n    return loop(log, prompt, ask, use_tool)"
+
+
+@pytest.fixture
+def notebook(tmp_path, monkeypatch):
+    """Runs cells as nbval does, with no history, and gives the bench that watched them."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+    shell = InteractiveShell(ipython_dir=str(tmp_path / "ipython"), config=Config(HistoryManager={"enabled": False}))
+
+    def run(*cells, before=()):
+        for cell in before:
+            shell.run_cell(cell)
+        bench = Bench(shell)
+        for cell in cells:
+            shell.run_cell(cell)
+        return bench
+
+    yield run
+    shell.cleanup()
+
+
+def test_the_example_is_what_the_solved_lesson_saves(notebook, tmp_path):
+    assert notebook(*(answer_to(stage).solution for stage in STAGES)).save().tone == "right"
+    assert (tmp_path / "my_agent.py").read_text(encoding="utf-8") == EXAMPLE.read_text(encoding="utf-8")
+
+
+def test_the_example_needs_only_the_standard_library():
+    nodes = list(ast.walk(ast.parse(EXAMPLE.read_text(encoding="utf-8"))))
+    modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    assert {module.partition(".")[0] for module in modules} <= sys.stdlib_module_names
+
+
+def test_the_example_passes_all_eight_gates():
+    report = drill(python("-S", EXAMPLE))
+    unpassed = {name: gate.result for name, gate in report.gates.items() if gate.result != "PASS"}
+    assert len(report.gates) == 8
+    assert unpassed in ({}, {} if sys.platform == "linux" else {"full_disk": "SKIP"}), report
+
+
+def test_the_example_orders_the_oil_once_and_the_forgetful_agent_twice(tmp_path):
+    assert crash_in_the_tool(EXAMPLE).ordered_once
+    assert crash_in_the_tool(save(assemble({}), tmp_path)).orders == 2
+
+
+@pytest.mark.parametrize(("prompt", "said"), [("", "give a prompt"), ("Hello", "unknown url type")])
+def test_the_example_fails_in_one_line(tmp_path, prompt, said):
+    environment = os.environ | {"OPENAI_BASE_URL": "no-address", "DRILL_STATE": str(tmp_path)}
+    done = subprocess.run(python(EXAMPLE), input=prompt, env=environment, capture_output=True, encoding="utf-8")
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+    assert said in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("cells", "claim"),
+    [
+        (["import os.path, math as m; print('stray')", "from json import *"], "m.pi and os.path.sep and dumps"),
+        (["N = 1", "N = 2", "N = 1"], "N == 1"),
+        (["N = 1\nT = {}", "N += 1\nT['a'] = N\nT.update(b=3)\nprint('stray')"], "T == {'a': 2, 'b': 3}"),
+        (["def f(): return 1", "def f(): return 2\nf()\n1 / 0", "1 / 0\ndef f(): return 3"], "f() == 2"),
+        (["from functools import cache\n@cache\ndef f(): return g()", "g = lambda: 4", "g = cache(g)"], "f() == 4"),
+        (
+            ["from dataclasses import dataclass\nclass A: n = 1\n@dataclass\nclass B(A):\n    m: int = 2"],
+            "B().n < B().m",
+        ),
+        (["try:\n    import no_such_module as lock\nexcept ImportError:\n    lock = None"], "lock is None"),
+        (["%env UNUSED\nN = 5", "def broken(:"], "N == 5"),
+        (["from harness_lessons.build_your_own.forgetful import Log"], "Log"),
+    ],
+)
+def test_an_answer_takes_along_what_it_needs(notebook, capsys, cells, claim):
+    bench = notebook(*cells, LOOP, USING.format(claim) + "\nprint('stray')")
+    assert list(bench.parts("run_turn")[0]) == ["run_turn"]
+    capsys.readouterr()
+    names = {"__name__": "__main__"}
+    exec(bench.source().partition('if __name__ == "__main__"')[0], names)
+    assert names["run_turn"](names["Log"](None), "Hi", lambda sent: {"content": "Hello"}, None) == "Hello"
+    assert capsys.readouterr().out == ""
+    assert "harness" not in bench.source()
+
+
+def test_cells_that_ran_before_the_bench_was_made_count(notebook):
+    assert "def loop" in notebook(before=[LOOP, USING.format("True")]).source()
+
+
+@pytest.mark.parametrize(
+    ("cell", "name"),
+    [
+        ("from harness.session import user_message", "user_message"),
+        ("def helper():\n    import harness.session", "helper"),
+        ("def post_json(): pass", "post_json"),
+        ("globals()['conjured'] = 1", "conjured"),
+    ],
+)
+def test_an_answer_that_cannot_leave_the_notebook_is_told_so(notebook, cell, name):
+    parts, notes = notebook(cell, LOOP, USING.format(name)).parts("run_turn")
+    assert not parts
+    assert f"`{name.replace('helper', 'harness')}`" in notes[0]
+
+
+def test_starters_and_wrong_answers_stay_naive_and_save_nothing(notebook, tmp_path):
+    bench = notebook(*(answer_to(stage).starter for stage in STAGES), "def close_open_calls(messages): return []")
+    assert bench.source() == assemble({})
+    bench.save()
+    assert not list(tmp_path.glob("*my_agent*"))
+
+
+def test_running_the_solution_leaves_no_file_in_the_course(notebook, monkeypatch):
+    monkeypatch.chdir(NOTEBOOKS / "solutions")
+    notebook(answer_to("run_turn").solution).save()
+    assert not list(Path.cwd().glob("*my_agent*"))
+
+
+def test_only_a_file_that_the_lesson_wrote_is_written_over(tmp_path):
+    assert save("one", tmp_path) == save("two", tmp_path) == tmp_path / "my_agent.py"
+    (tmp_path / "my_agent.py").write_text("edited", encoding="utf-8")
+    assert save("three", tmp_path) == save("four", tmp_path) == tmp_path / "my_agent_2.py"
+    assert (tmp_path / "my_agent.py").read_text(encoding="utf-8") == "edited"
