@@ -87,7 +87,7 @@ def test_the_example_fails_in_one_line(tmp_path, prompt, said):
             "B().n < B().m",
         ),
         (["try:\n    import no_such_module as lock\nexcept ImportError:\n    lock = None"], "lock is None"),
-        (["%env UNUSED\nN = 5", "def broken(:"], "N == 5"),
+        (["%pwd\nN = 5", "def broken(:"], "N == 5"),
         (["from harness_lessons.build_your_own.forgetful import Log"], "Log"),
     ],
 )

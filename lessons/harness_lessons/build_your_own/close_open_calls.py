@@ -72,7 +72,7 @@ def matches_ids_anywhere(messages: list[Json]) -> list[Json]:
 
 @exercise.mistake("The closer must say `unknown`. The order may have been placed, so any other report could be a lie.")
 def claims_to_know(messages: list[Json]) -> list[Json]:
-    return [it if it in messages else it | {"content": _("(no word of `unknown`)")} for it in close(messages)]
+    return [it if it in messages else it | {"content": "The call failed."} for it in close(messages)]
 
 
 def observe(function: Any, messages: list[Json]) -> Any:
@@ -88,7 +88,7 @@ def observe(function: Any, messages: list[Json]) -> Any:
         for it in sorted(added, key=lambda it: str(it.get("tool_call_id"))):
             honest = isinstance(it.get("content"), str) and "unknown" in it["content"].lower()
             made = closer(it.get("tool_call_id", ""))
-            seen.append(made if honest else made | {"content": _("(no word of `unknown`)")})
+            seen.append(made if honest else made | {"content": _("(some other report)")})
     return seen
 
 

@@ -14,9 +14,7 @@ from harness_lessons.build_your_own.chat import describe, order, reply, result, 
 exercise = Exercise(
     "export_to_dsh",
     hints=[
-        N_(
-            "Write a helper that appends one event and gives it the next `seq`. Get one prompt and its answer right first."
-        ),
+        N_("Write a helper that appends one event with the next `seq`. Get one prompt and its answer right first."),
         N_("Split the conversation into turns at each user message, and a turn into steps at each reply."),
         N_(
             "For each turn: `turn/start`, the prompt, its steps, `turn/end`. For each step: `step/start`, the reply, "

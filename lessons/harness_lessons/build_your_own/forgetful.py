@@ -10,7 +10,7 @@ DRILL_TOOL_URL    where orders go (default: nowhere)
 
 # The learner's file starts as this one, and is written as the notebook's cells are: without annotations.
 # mypy: ignore-errors
-# ruff: noqa: ANN
+# ruff: noqa: ANN001, ANN003, ANN201, ANN204
 
 import json
 import os

@@ -9,7 +9,7 @@ from IPython.core.getipython import get_ipython
 from IPython.display import display
 
 from harness.course.files import DATA, NOTEBOOKS, scratch
-from harness.course.show.cards import Card
+from harness.course.show.cards import Block, Card
 from harness.course.show.pictures import Picture
 from harness.course.show.views import TextTable
 from harness.course.verdicts import judge
@@ -137,5 +137,19 @@ def _logged_at_each_moment(run_turn: Any) -> list[int]:
 
 
 def frameworks() -> TextTable:
-    """What the drill found when it was run on other people's agents."""
-    return TextTable(json.loads((DATA / "drill" / "frameworks.json").read_text(encoding="utf-8")))
+    """What the drill found when it was run on other people's agents, and how that was recorded."""
+    recorded = json.loads((DATA / "drill" / "frameworks.json").read_text(encoding="utf-8"))
+    versions = ", ".join(f"{name} {version}" for name, version in recorded["packages"].items())
+    title = _("Recorded on {system}").format(system=recorded["system"])
+    display(Card("neutral", title, (versions, Block(recorded["command"]))))
+    rows = []
+    for subject in recorded["subjects"].values():
+        gates = subject["gates"]
+        failed = [_with_its_odds(name, gate) for name, gate in gates.items() if gate["result"] == "FAIL"]
+        passed = sum(gate["result"] == "PASS" for gate in gates.values())
+        rows.append((subject["framework"], subject["configured"], f"{passed}/{len(gates)}", ", ".join(failed)))
+    return TextTable(rows, columns=[_("library"), _("configured with"), _("passed"), _("failed")])
+
+
+def _with_its_odds(name: str, gate: dict[str, Any]) -> str:
+    return _("{gate} ({failures} of {runs} runs)").format(gate=name, **gate) if gate["runs"] > 1 else name

@@ -283,7 +283,8 @@ check("run_turn", run_turn)
 # syncs at every `add` they need no code at all.
 
 # %% [markdown]
-# Here is a turn with two orders in it, stopped at five moments to see what a crash would cost.
+# Here is a turn with two orders in it, stopped at five moments to see what a crash would cost. (Until
+# your answer passes, your loop is the naive one.)
 
 # %%
 bench.at_risk()
@@ -569,15 +570,15 @@ check("compact_history", compact_history)
 # | `assistant/message`, `tool/result` | `{"turn": t, "step": s, "message": the message}` |
 # | `turn/end` | `{"turn": t, "reason": {"kind": "completed"}}` |
 #
-# The three events with a message also have `"surfaceOp": "append"`. A message is `{"id": …, "role": …, "content": blocks,
-# "source": …}`, and its id is a string of its own. A text block is `{"type": "text", "text": …}`; an empty text, or
-# `None`, gets no block.
+# The three events with a message also have `"surfaceOp": "append"`. A message is
+# `{"id": …, "role": …, "content": blocks, "source": …}`, and its id is a string of its own. A text block is
+# `{"type": "text", "text": …}`; an empty text, or `None`, gets no block.
 #
-# | for | role | blocks | source |
-# |---|---|---|---|
-# | a prompt | `user` | its text | `{"kind": "user"}` |
-# | a reply | `assistant` | its text, then `{"type": "tool-call", "id": …, "name": …, "arguments": …}` for each call | `{"kind": "model", "provider": "mine", "model": "mine"}` |
-# | a result | `user` | one `{"type": "tool-result", "toolCallId": …, "content": text blocks, "isError": False}` | `{"kind": "tool", "callId": …}` |
+# - **A prompt** has the role `user`, its text, and the source `{"kind": "user"}`.
+# - **A reply** has the role `assistant`, and the source `{"kind": "model", "provider": "mine", "model": "mine"}`.
+#   After its text comes a block for each call: `{"type": "tool-call", "id": …, "name": …, "arguments": …}`.
+# - **A result** has the role `user`, the source `{"kind": "tool", "callId": …}`, and one block:
+#   `{"type": "tool-result", "toolCallId": …, "content": text blocks, "isError": False}`.
 #
 # This one is a tool for your notebook, and does not go into the agent's file.
 
@@ -650,8 +651,9 @@ bench.save()
 #
 # ## The same drill, on other agents
 #
-# The drill never looked inside your agent, so it can judge anybody's. These results were recorded, with the
-# versions and the command shown.
+# The drill never looked inside your agent, so it can judge anybody's. We drilled LangGraph and the
+# OpenAI Agents SDK twice each: on their defaults, and then hardened with what you have just learned. The four
+# agents are in the course's folder `examples/drill`.
 #
 # **Predict:** both libraries save a conversation in SQLite. Which gates does that not settle?
 

@@ -1,5 +1,6 @@
 """`one_writer`: a lock that holds between processes, and dies with its holder."""
 
+import io
 import queue
 import subprocess
 import sys
@@ -88,6 +89,14 @@ class Contender:
         return self.hear()
 
 
+class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Another process would make its own thread locks, so it is sent new ones."""
+
+    def reducer_override(self, value: Any) -> Any:
+        makers = {type(threading.Lock()): threading.Lock, type(threading.RLock()): threading.RLock}
+        return (makers[type(value)], ()) if type(value) in makers else super().reducer_override(value)
+
+
 def pickled(answer: Any) -> bytes:
     """By value, so that a contender has no need to import the answer's module."""
     module = sys.modules.get(getattr(answer, "__module__", ""), sys.modules["__main__"])
@@ -97,9 +106,10 @@ def pickled(answer: Any) -> bytes:
             cloudpickle.register_pickle_by_value(module)
             stack.callback(cloudpickle.unregister_pickle_by_value, module)
         try:
-            return bytes(cloudpickle.dumps(answer))
+            Pickler(file := io.BytesIO()).dump(answer)
+            return file.getvalue()
         except Exception as error:
-            advice = _("It uses something that lives only in this process, such as an open file or a thread's lock.")
+            advice = _("It uses something that lives only in this process, such as an open file.")
             raise Wrong(
                 "not-portable", _("the answer cannot go to another process"), str(error), advice=advice
             ) from None

@@ -50,9 +50,7 @@ QUESTIONS = [
     ),
     Question(
         "a_shop_without_keys",
-        N_(
-            "Another tool sends email, and its server ignores idempotency keys. What should a restart do with an open call?"
-        ),
+        N_("A tool sends email, and its server ignores idempotency keys. What should become of an open call?"),
         [
             Option(N_("Retry it under the same key."), N_("A key does nothing unless the other side remembers it.")),
             Option(

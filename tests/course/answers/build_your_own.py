@@ -206,10 +206,13 @@ class Waits:
         self.lock.close()
 
 
+THREADS = threading.RLock()
+
+
 @right("one_writer")
 @contextmanager
 def with_the_systems_lock(path):
-    with open(f"{path}.lock", "wb") as file:
+    with THREADS, open(f"{path}.lock", "wb") as file:
         if sys.platform == "win32":
             import msvcrt
 
@@ -249,7 +252,7 @@ def retrier(key_of, catching=OSError):
 
 
 right("retry_safely")(retrier(lambda log, record, call: hashlib.sha256(repr((record, call)).encode()).hexdigest()))
-right("retry_safely")(retrier(lambda log, record, call: f"{log.records[-1]['id']}"))
+right("retry_safely")(retrier(lambda log, record, call: f"{log.records[0]['id']}/{record['seq']}/{call['id']}"))
 wrong("retry_safely", "key_repeats")(retrier(lambda log, record, call: f"{record['seq']}-{call['id']}"))
 wrong("retry_safely", "key_repeats")(retrier(lambda log, record, call: record["id"]))
 wrong("retry_safely", "raised")(retrier(lambda log, record, call: record["id"] + call["id"], catching=KeyError))
