@@ -89,7 +89,7 @@ class Cells:
     def _note(self, result: Any) -> None:
         if result is not None and not result.error_before_exec:
             text = self.shell.transform_cell(result.info.raw_cell).strip()
-            self.cells[text] = self.cells.pop(text, None) or statements_of(text)
+            self.cells[text] = self.cells.pop(text, []) or statements_of(text)
 
     @property
     def statements(self) -> list[Statement]:
