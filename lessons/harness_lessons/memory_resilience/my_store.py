@@ -12,7 +12,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -22,6 +22,7 @@ import msgspec
 
 from harness import disk
 from harness.course.judge import CannotJudge, Exercise, Wrong, blame, require_function, versus
+from harness.gates import Attempt
 from harness.i18n import N_, _
 from harness.memory import (
     MemoryRecord,
@@ -35,6 +36,7 @@ from harness.memory import (
 from harness.memory.resilience import CASES
 from harness.memory.resilience.gates import outcome
 from harness.memory.resilience.trial import Memory, Trial, tell, wait_for_parent
+from harness.processes import temporary_root
 
 cloudpickle.register_pickle_by_value(sys.modules[__name__])  # So the child need not import the course.
 
@@ -322,9 +324,9 @@ def judge(answer: Any) -> str:
     gates = {"id_collision": ComparesOnlyContent, "scope_isolation": None, "corrupt_store": None, "bit_flip": None}
     steps: list[Callable[[Trial], None]] = [try_the_seal, try_a_memory, try_flips]
     for step in (*steps, *(partial(try_a_gate, *gate) for gate in gates.items()), try_a_rival):
-        with TrialInProcess(answer) as trial:
+        with temporary_root() as folder, closing(Attempt(folder)) as attempt:
             try:
-                step(trial)
+                step(TrialInProcess(answer, attempt))
             except Exception as error:
                 raise blame(error) from None
     return _("passes four of the gates, and keeps its promises beside a rival process, alive or killed")
