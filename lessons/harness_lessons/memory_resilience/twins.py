@@ -360,7 +360,7 @@ class IgnoresChecksum(RemoteMemoryStore):
     defect = N_("It never looks at a checksum.")
 
     def _verify(self, line: bytes) -> None:
-        found = re.fullmatch(rb'(.*),"checksum":"[^"]*"\}(\n?)', line)
+        found = re.fullmatch(rb'(.*),"checksum":"[^"]*"\}(\s*)', line)
         super()._verify(records.seal(found[1]) + found[2] if found else line)
 
     def _refresh(self) -> list[MemoryRecord]:
