@@ -23,6 +23,7 @@ dependencies:
   - openai>=2,<4
   - pandas>=3,<4
   - psutil>=6,<8
+  - pygments>=2.18,<3
   - pytest>=8.3,<10
   - rich>=13.9,<16
   - typer>=0.16,<1

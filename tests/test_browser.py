@@ -2,8 +2,12 @@
 
 import pytest
 
+from harness.course import check
 from harness.course.publish.sources import read_source
+from harness.course.publish.workspace import prepare
+from harness.i18n import languages, speaking
 from tests.browser import chromium_page, command, course_server, open_lesson, wait_for_kernel
+from tests.course.hand_ins import save
 
 LESSON = "03_logged_state"
 WRONG = 'def fold_plan_mode(events): return any(e.data["active"] for e in events if e.type == "plan/mode")'
@@ -49,3 +53,39 @@ def test_a_wrong_answer_then_a_right_one(tmp_path):
         assert all(words in card.inner_text() for words in ("a log of 2 events", "expected", "False", "True"))
         answer_with(page, RIGHT).locator(".harness-card", has_text="✓ fold_plan_mode").wait_for()
         assert [url for url in requested if url.startswith("http") and not url.startswith(address)] == []
+
+
+def run_cell(page, containing):
+    page.evaluate(
+        """async text => {
+            const notebook = window.jupyterapp.shell.currentWidget.content;
+            notebook.deselectAll();
+            notebook.activeCellIndex = notebook.widgets.findIndex(cell => cell.model.sharedModel.source.includes(text));
+            await notebook.scrollToItem(notebook.activeCellIndex, "center");
+        }""",
+        containing,
+    )
+    command(page, "notebook:run-cell")
+    return page.locator(".jp-Cell.jp-mod-active .jp-OutputArea")
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("language", languages())
+def test_a_learner_comes_back_to_a_fresh_kernel(language, tmp_path):
+    prepare(tmp_path / "my-course", language=language)
+    source = read_source(LESSON, language)
+    answer = source.answers["fold_plan_mode"]
+    source.learner.cells[answer.cell].source = WRONG
+    save(source.learner, tmp_path / "my-course" / f"{LESSON}.ipynb")
+    with speaking(language):
+        expected = check("fold_plan_mode", lambda events: any(map(is_plan_on, events))).summary
+    with course_server(tmp_path / "my-course") as (address, token), chromium_page() as page:
+        page.goto(f"{address}/?token={token}")
+        wait_for_kernel(page, f"{LESSON}.ipynb")  # the one that they were on
+        run_cell(page, "four_states(sweeping").get_by_text("Run All Above").wait_for()
+        run_cell(page, WRONG)
+        run_cell(page, 'check("fold_plan_mode"').get_by_text(expected).wait_for()
+
+
+def is_plan_on(event):
+    return event.type == "plan/mode" and event.data["active"]

@@ -155,3 +155,5 @@ for (const [className, seqs] of [["", log.turns], ["forgets", forgettings]]) {
   }
 }
 go(now);
+// In a notebook, the frame gets its size only when it is scrolled into view.
+if (!innerHeight) addEventListener("resize", drawRequest, { once: true });

@@ -10,7 +10,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+import pygments
 from IPython.display import display
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
 
 from harness.course.files import scratch_root
 from harness.course.show.cards import Card
@@ -95,8 +98,10 @@ class Source:
     def __repr__(self) -> str:
         return self.code
 
-    def _repr_markdown_(self) -> str:
-        return f"````python\n{self.code}\n````"
+    def _repr_html_(self) -> str:
+        """A long line scrolls. As Markdown, JupyterLab would break it inside a word."""
+        style = "white-space:pre;overflow-x:auto;margin:0;padding:8px;background:none"
+        return str(pygments.highlight(self.code, PythonLexer(), HtmlFormatter(prestyles=style)))
 
 
 def show_source(*objects: Any) -> Source:
