@@ -620,8 +620,8 @@ gate_matrix(gates_against([RemoteMemoryStore, *twins.TWINS.values()]))
 
 # %% [markdown]
 # One. Along a row, each gate fails on its own twin, so its pass on the real store means something. Down
-# a column, most twins pass six gates of the seven. (`SkipsTornTail` is caught twice, because a kill tears a
-# record too.) An average would give a fine mark to `Scopeless`, which shows Bob everything. And a defect
+# a column, most twins pass six gates of the seven. (`RepairCutsTooMuch` is caught twice, because two
+# gates repair a torn file.) An average would give a fine mark to `Scopeless`, which shows Bob everything. And a defect
 # for which we have written no gate would get full marks.
 #
 # ## Damage that still parses

@@ -17,10 +17,12 @@
 
 # %%
 import json
+import os
 import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import pandas as pd
 
@@ -556,7 +558,9 @@ printed.strip(), reports["hangs"]["cleanup"]["sandbox_removed"], reports["grandc
 # Now look at the home that `absolute_path` ran beside.
 
 # %%
-reports["absolute_path"]["changed_paths"], (homes["absolute_path"] / ".harness" / "settings.json").read_text()
+changed = [Path(path).as_posix() for path in reports["absolute_path"]["changed_paths"]]
+
+changed, (homes["absolute_path"] / ".harness" / "settings.json").read_text()
 
 # %% [markdown]
 # The driver saw the leak. It did not stop it. **A changed `HOME` is hygiene, not a security boundary.**
@@ -688,7 +692,7 @@ check("is_safe_slug", is_safe_slug)
 final = qa.live_run(checker=["no-such-checker"], caller=developer)
 folder = write_evidence(final, "frontier-admission", repository)
 
-print((folder / "README.md").read_text(encoding="utf-8"))
+print((folder / "README.md").read_text(encoding="utf-8").replace(os.sep, "/"))
 
 # %% [markdown]
 # The note always has these four parts: what was tested, what was observed, why that is enough, and what
