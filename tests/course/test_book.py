@@ -10,7 +10,7 @@ from harness.course.publish.sources import read_source
 from harness.course.syllabus import LESSONS
 from harness.i18n import languages
 
-TELLS_TO_RUN = re.compile(r"Shift\+Enter|\b[Rr]un (a|each|the|this|the next|that) cell|Run All|quiz\(|\bcheck\(\"")
+TELLS_TO_RUN = re.compile(r"Shift\+Enter|\bRun (a|each|the|this|the next|that) cell|Run All|quiz\(|\bcheck\(\"")
 
 
 @pytest.mark.slow

@@ -2,12 +2,11 @@
 
 import pytest
 
-from harness.course import check, syllabus
+from harness.course import EXERCISES, check
 from harness.course.syllabus import LESSON_OF, LESSONS, all_questions
 from harness.course.verdicts import run_answer_cell
 from tests.course.answers import RIGHT, WRONG
 
-EXERCISES = {it: syllabus.exercise(it) for it, lesson in LESSON_OF.items() if (lesson.folder / f"{it}.py").exists()}
 NONSENSE = {
     "none": None,
     "number": 42,

@@ -6,6 +6,9 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+from IPython.display import display
+
+from harness.course.show.cards import Block, Card
 from harness.course.show.views import TextTable
 from harness.i18n import N_, _
 from harness.processes import python
@@ -72,4 +75,4 @@ def run_harness(command: str, path: Path, *, lines: int | None = None) -> None:
     arguments = python("-m", "harness", command, name)
     done = subprocess.run(arguments, cwd=folder, env=environment, capture_output=True, encoding="utf-8", check=False)
     printed = (done.stdout + done.stderr).splitlines(keepends=True)
-    print(f"$ harness {command} {name}\n", *printed[:lines], sep="", end="")
+    display(Card("neutral", f"`harness {command} {name}`", (Block("".join(printed[:lines]).rstrip()),)))

@@ -270,7 +270,7 @@ def incident_3(path):
 check("incident_3", incident_3)
 
 # %% [markdown] tags=["solution"]
-# **Why this works.** JSON escapes a newline inside a string, so the byte 0x0A can only end a record. It does
+# **Why this works.** JSON escapes a newline inside a string, so the byte 0x0A can only end a record. It need
 # not escape U+2028, U+2029 or U+0085, and `str.splitlines` cuts at all three. The file needed no repair at
 # all, and one that stripped those characters would have been the first real damage.
 

@@ -12,10 +12,24 @@ from matplotlib.ticker import StrMethodFormatter
 
 from harness import state
 from harness.course.show.pictures import BAD, FAMILIES, GOOD, GREY, INK, PALE, canvas, picture
-from harness.i18n import _
+from harness.i18n import N_, _
 from harness.session import Event, Session
 from harness.session.events import Json
 from harness.visible import shorten
+
+# Labels that come from the lesson's code, which is the same in every language.
+LABELS = (
+    N_("switch on"),
+    N_("flush"),
+    N_("crash"),
+    N_("switch off"),
+    N_("crash again"),
+    N_("variable"),
+    N_("file"),
+    N_("log"),
+    N_("kept whole"),
+    N_("spilled"),
+)
 
 SET = FAMILIES["state"]
 
@@ -44,10 +58,12 @@ def drift(moments: pd.DataFrame) -> tuple[Figure, str]:
             if not agrees:
                 axes.add_patch(Rectangle((place - 0.48, lane - 0.32), 0.96, 0.64, fill=False, color=BAD, linewidth=2.5))
                 misses.append(
-                    _("after {moment}, the {name} says {mode}").format(moment=moment, name=name, mode=_on_off(active))
+                    _("after {moment}, the {name} says {mode}").format(
+                        moment=_(str(moment)), name=_(str(name)), mode=_on_off(active)
+                    )
                 )
-    axes.set_yticks(range(len(moments.columns)), list(moments.columns))
-    axes.set_xticks(range(len(moments)), list(moments.index))
+    axes.set_yticks(range(len(moments.columns)), list(map(_, moments.columns)))
+    axes.set_xticks(range(len(moments)), list(map(_, moments.index)))
     axes.set(title=_("Is plan mode on? Three answers"), xlabel=_("just after"), ylim=(len(moments.columns) - 0.5, -0.5))
     axes.margins(x=0.01)
     said = "; ".join(misses) or _("never")
@@ -128,7 +144,7 @@ def four_states(events: Sequence[Event]) -> tuple[Figure, str]:
             _block(axes, lane, start - 0.5, end - 0.5, text, filled=bool(label))
             values.append(_("{value} from seq {seq}").format(value=" ".join(text.split()), seq=columns[start][0].seq))
             start = end
-        said.append(f"{name.capitalize()}: {'; '.join(values)}.")
+        said.append(f"{_(name).capitalize()}: {'; '.join(values)}.")
     ticks = []
     for place, (event, _states) in enumerate(columns):
         is_compaction = isinstance(event.surface_op, dict)
@@ -158,8 +174,8 @@ def request_sizes(runs: Mapping[str, Sequence[list[Json]]]) -> tuple[Figure, str
         bars = axes.bar([place + shift for place in places], sizes, 0.38, color=colour)
         axes.bar_label(bars, [f"{size:,}" for size in sizes], padding=2, fontsize=9)
         axes.set_xticks(places)
-        keys.append(Patch(color=colour, label=name))
-        said.append(f"{name.capitalize()}: {', '.join(map(str, sizes))}.")
+        keys.append(Patch(color=colour, label=_(name)))
+        said.append(f"{_(name).capitalize()}: {', '.join(map(str, sizes))}.")
     axes.legend(handles=keys, loc="upper left")
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.set(title=_("What one big result costs"), xlabel=_("request"), ylabel=_("bytes sent, as JSON"))

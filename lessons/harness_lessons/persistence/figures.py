@@ -10,8 +10,11 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from harness.course.show.pictures import BAD, FAMILIES, GOOD, GREY, INK, PALE, canvas, colour, family, picture
-from harness.i18n import _
+from harness.i18n import N_, _
 from harness_lessons.persistence.lab import Trace
+
+# Labels that come from the lesson's code, which is the same in every language.
+LABELS = (N_("one event a line"), N_("packed"), N_("compressed"), N_("packed and compressed"), N_("plain"))
 
 
 @picture
@@ -50,13 +53,13 @@ def sizes(by_form: Mapping[str, int]) -> tuple[Figure, str]:
     figure = canvas(1.1 + 0.4 * len(by_form))
     axes = figure.subplots()
     full = next(iter(by_form.values()))
-    bars = axes.barh(list(by_form), list(by_form.values()), color=GREY, height=0.6)
+    bars = axes.barh(list(map(_, by_form)), list(by_form.values()), color=GREY, height=0.6)
     label = _("{size:,} bytes ({share:.0%})")
     axes.bar_label(bars, [label.format(size=size, share=size / full) for size in by_form.values()], padding=4)
     axes.invert_yaxis()
     axes.margins(x=0.25)
     axes.set(xlabel=_("bytes on disk"), title=_("The same events, stored {count} ways").format(count=len(by_form)))
-    listed = ", ".join(f"{form} {math.ceil(10 * size / full) / 10:.0%}" for form, size in by_form.items())
+    listed = ", ".join(f"{_(form)} {math.ceil(10 * size / full) / 10:.0%}" for form, size in by_form.items())
     said = _("A bar chart of one log's size on disk, rounded up to a tenth of the largest: {sizes}.")
     return figure, said.format(sizes=listed)
 
@@ -73,11 +76,13 @@ def cuts(by_kind: Mapping[str, pd.DataFrame]) -> tuple[Figure, str]:
         axes.axvspan(0, refused["bytes kept"].max(), color=BAD, alpha=0.35, linewidth=0)
         axes.step(read["bytes kept"], read["events read"], where="post", color=GREY)
         axes.plot(clean["bytes kept"], clean["events read"], "o", color=GOOD, markersize=4)
-        title = _("{kind}: {count:,} cuts").format(kind=kind, count=len(table))
+        title = _("{kind}: {count:,} cuts").format(kind=_(kind), count=len(table))
         axes.set(title=title, xlabel=_("bytes kept"), xlim=(0, len(table) * 1.02))
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
         climb = _("The {kind} log rises in {steps} steps to {events} events.")
-        said.append(climb.format(kind=kind, steps=read["events read"].nunique() - 1, events=read["events read"].max()))
+        said.append(
+            climb.format(kind=_(kind), steps=read["events read"].nunique() - 1, events=read["events read"].max())
+        )
     panels[0].set_ylabel(_("events read"))
     handles = [
         Patch(color=BAD, alpha=0.35, label=_("refused: no whole header")),

@@ -10,10 +10,13 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from harness.course.show.pictures import BAD, FAMILIES, GOOD, GREY, canvas, colour, family, picture
-from harness.i18n import _
+from harness.i18n import N_, _
 from harness.projections import Unit, fold_surface
 from harness.projections.documents import SurfaceState
 from harness.session import Event
+
+# Labels that come from the lesson's code, which is the same in every language.
+LABELS = (N_("no cache"), N_("cache"), N_("Before the compaction"), N_("After it, and one more turn"))
 
 
 @picture
@@ -31,7 +34,7 @@ def value_along_log(unit: Unit, events: Sequence[Event]) -> tuple[Figure, str]:
         if event.type == "compaction/start":
             axes.axvline(event.seq, color=colour(event.type), linestyle=":", label=_("compaction"), zorder=0)
     title = _("{changes} of {count} events changed the value").format(changes=len(changes), count=len(events))
-    axes.set(xlabel="seq", ylabel=unit.key, title=title)
+    axes.set(xlabel="seq", ylabel=unit.key, title=_(title))
     axes.yaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     if changes:
         axes.legend(loc="upper left")
@@ -49,9 +52,9 @@ def events_folded(counts: pd.DataFrame) -> tuple[Figure, str]:
     for name, shade, marker in zip(counts.columns, (BAD, GOOD), "so", strict=True):
         lengths, folded = list(counts.index), list(counts[name])
         axes.plot(lengths, folded, marker=marker, color=shade)
-        label = f"{name}: {folded[-1]:,}"
+        label = f"{_(name)}: {folded[-1]:,}"
         axes.annotate(label, (lengths[-1], folded[-1]), xytext=(8, 0), textcoords="offset points", va="center")
-        said.append(f"{name}: {', '.join(map(str, folded))}")
+        said.append(f"{_(name)}: {', '.join(map(str, folded))}")
     axes.set(
         xlabel=_("events in the log"),
         ylabel=_("events folded"),
@@ -79,9 +82,9 @@ def surface_states(logs: Mapping[str, Sequence[Event]]) -> tuple[Figure, str]:
             shades = [colour(event.type) for event in members]
             axes.vlines([event.seq for event in members], lane - 0.32, lane + 0.32, colors=shades, linewidth=2)
         axes.set_yticks(range(len(names)), [f"{name} ({len(members)})" for name, members in lanes.items()])
-        axes.set(ylim=(len(names) - 0.5, -0.5), title=title)
+        axes.set(ylim=(len(names) - 0.5, -0.5), title=_(title))
         axes.margins(x=0.01)
-        said.append(f"{title}: " + ", ".join(f"{len(members)} {name}" for name, members in lanes.items()) + ".")
+        said.append(f"{_(title)}: " + ", ".join(f"{len(members)} {name}" for name, members in lanes.items()) + ".")
     panels[-1].set_xlabel("seq")
     present = {family(event.type) for events in logs.values() for event in events}
     keys = [

@@ -6,7 +6,6 @@ is the name of the mistake that it must be told of or, if it must be told of non
 For an answer that is a value, call them: `wrong("id", "reason")(value)`.
 """
 
-import contextlib
 import importlib
 import pkgutil
 from collections import defaultdict
@@ -32,5 +31,4 @@ def wrong(exercise_id, reason):
 
 
 for module in pkgutil.iter_modules(__path__):
-    with contextlib.suppress(ImportError):
-        importlib.import_module(f"{__name__}.{module.name}")
+    importlib.import_module(f"{__name__}.{module.name}")
