@@ -676,7 +676,8 @@ frameworks()
 # pass by luck, so add `--repeat 10` before you believe it.
 #
 # ## Check yourself
-#
+
+# %% [markdown] tags=["notebook-only"]
 # Run a cell to see its question. Then put your letter in place of the `?` and run it again.
 
 # %%
