@@ -27,6 +27,7 @@ def name_of(page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if snippets(page) and page != AUTHORING], ids=name_of)
 def test_its_snippets_run_in_order(page, tmp_path, monkeypatch):
+    shutil.copytree(PROJECT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, "snippets", module := types.ModuleType("snippets"))
     for snippet in snippets(page):

@@ -171,5 +171,8 @@ wrong("incident_1", "events-differ")(
     lambda path: ("two writers", [events(path)[: stretch[0]["seq"]] + stretch for stretch in stretches(path)])
 )
 wrong("incident_2", "events-differ")(
-    lambda path: ("unknown-event", [e | {"ignorable": 1} if "ignorable" in e else e for e in asks_what_is_left(path)[1] or []])
+    lambda path: (
+        "unknown-event",
+        [e | {"ignorable": 1} if "ignorable" in e else e for e in asks_what_is_left(path)[1] or []],
+    )
 )
