@@ -79,7 +79,8 @@ lines_table(pancakes, "id", "parentId").loc[2:]
 # %% [markdown]
 # There is no seq. Each entry has an id, and names the entry that it follows. To find the conversation,
 # pi starts at the last entry, the **leaf**, and walks from parent to parent until there is none. We took
-# out line 13, so the walk ended at line 14. Line 13 said nothing to the model, but it was a link in the chain.
+# out line 13, so the walk ended at the prompt below it. The line said nothing to the model, but it was a
+# link in the chain.
 #
 # Why would anyone keep a list in so fragile a way? Because it need not be a list. In this session the
 # user plans a weekend, and changes their mind twice.
@@ -355,7 +356,8 @@ compactions(sheds)
 #
 # (Newer releases of Claude Code have fields for keeping some messages, which the SDK's reader ignores, and
 # so does ours.) None of the four deletes anything, so a replay can show the very moment of forgetting. This
-# one opens just before pi's first summary. Step forward once, or search for `recycle`.
+# one opens just before pi's first summary. Step forward once, or search for `recycle`. (Its panel
+# on crashes shows what *our* recovery would add, whoever wrote the file.)
 
 # %%
 replay(pi_shed, at=19)
