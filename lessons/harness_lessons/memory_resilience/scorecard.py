@@ -23,7 +23,7 @@ exercise = Exercise(
 )
 Gates = dict[str, Gate]
 Behaviour = bool | type[Exception] | None  # what a gate returns, or raises
-CRASHES = [AssertionError, KeyError, RemoteMemoryCorruptionError, Exception]
+CRASHES: list[Behaviour] = [AssertionError, KeyError, RemoteMemoryCorruptionError, Exception]
 CASES: list[list[Behaviour]] = [
     [],
     [True],

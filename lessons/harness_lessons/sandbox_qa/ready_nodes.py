@@ -20,7 +20,8 @@ exercise = Exercise(
         N_('Collect the nodes where `states[node] == "pending"` and every dependency is `"completed"`. Then slice.'),
     ],
 )
-Graph, States = dict[str, list[str]], dict[str, str]
+Graph = dict[str, list[str]]
+States = dict[str, str]
 STATES = ("pending", "running", "completed", "failed")
 MANY = list("abcdefghijkl")
 WIDE: Graph = {"z": MANY} | {name: [] for name in MANY}
@@ -35,6 +36,8 @@ CASES: list[Case] = [
     (WIDE, dict.fromkeys(WIDE, "pending"), 20),
     # three orders that differ, and too few, enough and too many slots
     *(({"c": [], "a": [], "b": []}, dict.fromkeys("bac", "pending"), free) for free in range(5)),
+    # the last free slot, beside a node that is running
+    ({"a": [], "b": []}, {"a": "running", "b": "pending"}, 1),
     # one name inside another
     ({"fetch": [], "f": ["fetch"], "x": ["f"]}, {"fetch": "completed", "f": "pending", "x": "pending"}, 3),
 ]
