@@ -1,7 +1,10 @@
 """Lesson 7 writes the learner's own code out as a program. examples/my_agent.py is what our solution gives."""
 
 import ast
+import json
 import os
+import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -19,6 +22,7 @@ from harness_lessons.build_your_own.lab import Bench
 from harness_lessons.build_your_own.oil import crash_in_the_tool
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "my_agent.py"
+SAMPLES = Path(__file__).parents[1] / "samples" / "drill"
 LOOP = answer_to("run_turn").solution.replace("def run_turn", "def loop")
 USING = "def run_turn(log, prompt, ask, use_tool):\n    assert {}\n    return loop(log, prompt, ask, use_tool)"
 
@@ -139,3 +143,22 @@ def test_only_a_file_that_the_lesson_wrote_is_written_over(tmp_path):
     (tmp_path / "my_agent.py").write_text("edited", encoding="utf-8")
     assert save("three", tmp_path) == save("four", tmp_path) == tmp_path / "my_agent_2.py"
     assert (tmp_path / "my_agent.py").read_text(encoding="utf-8") == "edited"
+
+
+def test_a_log_of_version_1_opens_whole(tmp_path):
+    log = runpy.run_path(str(EXAMPLE))["Log"](Path(shutil.copy(SAMPLES / "my-agent-v1.jsonl", tmp_path)))
+    assert len(log.records) == 5
+    assert [it["content"] for it in log.messages()] == [
+        "Our conversation so far: oil is ordered",
+        "And wicks.",
+        "Done.",
+    ]
+
+
+def test_a_report_keeps_the_keys_of_version_1():
+    released = json.loads((SAMPLES / "report-v1.json").read_bytes())
+    today = drill(python("-S", EXAMPLE), gates=["killed_in_tool"]).to_json()
+    assert (today["version"], today["result"]) == (released["version"], released["result"])
+    old, new = (report["gates"]["killed_in_tool"] for report in (released, today))
+    assert old.keys() <= new.keys()
+    assert old["story"][0].keys() <= new["story"][0].keys()
