@@ -70,7 +70,8 @@ TRANSCRIPTS = [
 @st.composite
 def transcripts(draw: st.DrawFn) -> tuple[list[Json], str]:
     records = [call(UUIDS[0], None)]
-    steps = st.tuples(st.sampled_from([result, call, result, call, prompt]), st.integers(1, 4))
+    makers: list[Callable[..., Json]] = [result, call, result, call, prompt]
+    steps = st.tuples(st.sampled_from(makers), st.integers(1, 4))
     for at, (make, up) in enumerate(draw(st.lists(steps, max_size=len(UUIDS) - 1)), 1):
         parent = records[max(0, at - up)]
         reply = [reply_of(parent) or f"r{at + 1}"] if make is call else []
