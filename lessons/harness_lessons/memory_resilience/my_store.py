@@ -323,7 +323,9 @@ def judge(answer: Any) -> str:
     require_function(answer)
     gates = {"id_collision": ComparesOnlyContent, "scope_isolation": None, "corrupt_store": None, "bit_flip": None}
     steps: list[Callable[[Trial], None]] = [try_the_seal, try_a_memory, try_flips]
-    for step in (*steps, *(partial(try_a_gate, *gate) for gate in gates.items()), try_a_rival):
+    steps += [partial(try_a_gate, name, mistake) for name, mistake in gates.items()]
+    steps.append(try_a_rival)
+    for step in steps:
         with temporary_root() as folder, closing(Attempt(folder)) as attempt:
             try:
                 step(TrialInProcess(answer, attempt))
