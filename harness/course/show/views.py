@@ -75,9 +75,8 @@ class LogView:
     def _ipython_display_(self) -> None:
         report = self.report
         name = report["title"] or report["id"]
-        title = _("{name}: format {format}, {count:,} events").format(
-            name=name, format=report["format"], count=report["events"]
-        )
+        writer = _("format {number}").format(number=report["format"]) if report["agent"] == "dsh" else report["agent"]
+        title = _("{name}: {writer}, {count:,} events").format(name=name, writer=writer, count=report["events"])
         card = Card("neutral", shorten(title, 200), tuple(report["warnings"]))
         with pd.option_context("display.max_rows", 20, "display.min_rows", 20):
             display(card, self.timeline, self.table[self.table["type"] != "assistant/chunk"])

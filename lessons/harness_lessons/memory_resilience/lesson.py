@@ -803,7 +803,8 @@ check("my_store", my_store)
 # these errors. The course's `docs/memory.md` has the whole contract.
 #
 # ## Check yourself
-#
+
+# %% [markdown] tags=["notebook-only"]
 # Run a cell to see its question. Then put your letter in place of the `?` and run it again.
 
 # %%
