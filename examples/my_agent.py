@@ -14,7 +14,7 @@ import sqlite3
 import sys
 import urllib.request
 import uuid
-from contextlib import closing, contextmanager, redirect_stdout, suppress
+from contextlib import closing, contextmanager, redirect_stdout
 from pathlib import Path
 
 ITEM = {"type": "object", "properties": {"item": {"type": "string"}}, "required": ["item"]}
@@ -132,10 +132,13 @@ def retry_safely(log, send):
 
     if step := last_step():
         answered = {it["message"]["tool_call_id"] for it in log.records[step["seq"] + 1 :]}
-        with suppress(OSError):  # The shop is out of reach, so the outcome stays unknown.
-            for call in step["message"].get("tool_calls") or []:
-                if call["id"] not in answered:
-                    log.add({"role": "tool", "tool_call_id": call["id"], "content": use_tool(call)})
+        for call in step["message"].get("tool_calls") or []:
+            if call["id"] not in answered:
+                try:
+                    text = use_tool(call)
+                except OSError:  # The shop is out of reach, so the outcome stays unknown.
+                    break
+                log.add({"role": "tool", "tool_call_id": call["id"], "content": text})
     return use_tool
 
 

@@ -132,6 +132,14 @@ def test_starters_and_wrong_answers_stay_naive_and_save_nothing(notebook, tmp_pa
     assert not list(tmp_path.glob("*my_agent*"))
 
 
+@pytest.mark.slow
+def test_the_report_on_two_writers_has_the_agents_own_error(notebook):
+    bench = notebook(*(answer_to(stage).solution for stage in STAGES[:4]))
+    report = bench.report("two_writers", after="close_open_calls")
+    assert "log.jsonl is damaged at line" in repr(report)
+    assert "log.jsonl is damaged at line" in report._repr_html_()
+
+
 def test_running_the_solution_leaves_no_file_in_the_course(notebook, monkeypatch):
     monkeypatch.chdir(NOTEBOOKS / "solutions")
     notebook(answer_to("run_turn").solution).save()

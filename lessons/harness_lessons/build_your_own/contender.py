@@ -6,6 +6,9 @@ import sys
 import traceback
 from pathlib import Path
 
+RECORD = b'{"v": 1, "seq": 0}\n'
+LOCKING = ("fcntl.flock", "fcntl.lockf", "fcntl.fcntl", "msvcrt.locking")  # Python's audit events
+
 
 def main() -> None:
     reports, sys.stdout = sys.stdout, sys.stderr
@@ -13,14 +16,27 @@ def main() -> None:
     def say(word: str) -> None:
         print(word, file=reports, flush=True)
 
-    lock = pickle.loads(Path(sys.argv[1]).read_bytes())
-    while name := sys.stdin.readline().strip():
+    def pause_before_locking(event: str, arguments: object) -> None:
+        nonlocal pausing
+        if pausing and event in LOCKING:
+            pausing = False
+            say("paused")
+            sys.stdin.readline()
+
+    lock, pausing = pickle.loads(Path(sys.argv[1]).read_bytes()), False
+    sys.addaudithook(pause_before_locking)
+    while words := sys.stdin.readline().split():
         say("trying")
-        order = None
+        log, pausing, order = Path(sys.argv[1]).with_name(words[0]), "pausing" in words, None
         try:
-            with lock(Path(sys.argv[1]).with_name(name)):
+            with lock(log):
+                pausing = False
                 say("in")
-                order = sys.stdin.readline().strip()
+                while (order := sys.stdin.readline().strip()) == "use":
+                    with log.open("ab") as file:
+                        file.write(RECORD)
+                    log.read_bytes()
+                    say("used")
                 if order == "die":
                     os._exit(1)  # As with a kill, nothing gets to tidy up.
                 if order == "raise":

@@ -22,13 +22,14 @@ exercise = Exercise(
         ),
     ],
 )
+SOURCE_OF = {"user": "user", "assistant": "model", "tool": "tool"}
 CHAT = [user("Hello."), reply("Good evening, 茶.")]
 CONVERSATIONS = [
     [],
     CHAT,
     CHAT * 2,
     [user("Oil."), reply(None, order("a")), result("a"), reply("Done.")],
-    [user("Both."), reply("At once.", order("a"), order("b", "wicks")), result("a"), result("b"), *CHAT],
+    [user("Both."), reply("At once.", order("a"), order("b", "wicks")), result("a"), result("b", ""), *CHAT],
     [user("Anyone?"), *CHAT, user("Well?")],
 ]
 
@@ -89,6 +90,10 @@ def judge(answer: Any) -> str:
             raise Wrong(
                 "wrong-content", _("dsh would see another conversation"), versus(expected, found), advice=advice
             )
+        kinds = [SOURCE_OF[message["role"]] for message in messages]
+        if (found := [message["source"]["kind"] for message in derived]) != kinds:
+            advice = _("Return a list of dicts: the header, then the events, each spelled as the task shows.")
+            raise Wrong("wrong-source", _("dsh would see another conversation"), versus(kinds, found), advice=advice)
         if len({message["id"] for message in derived}) < len(derived):
             raise Wrong("same-id", _("two messages share an id"), advice=_("Make each id from its event's `seq`."))
         if any(event.data.get("reason") != {"kind": "completed"} for event in log.events if event.type == "turn/end"):

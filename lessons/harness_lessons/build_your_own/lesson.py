@@ -112,6 +112,9 @@ bench.report("restart", after="start")
 # - Any text must survive, even half an emoji such as `"\ud83d"`, which a tool leaves when it cuts its output
 #   short.
 #
+# A new file is safe from a power cut only once its folder is synced too. The check does not ask for that, since
+# Windows cannot do it.
+#
 # The check's disk watches files that you open with `open`, `Path.open` or `os.open`.
 
 # %%
@@ -171,8 +174,8 @@ bench.gates(after="append_record")
 # - **A torn tail is cut off the file,** even one that happens to be valid JSON, so that the next append starts
 #   on a fresh line. Its bytes are kept, in another file in the same folder. A later tail must not destroy
 #   an earlier one.
-# - **Damage is refused** with a `ValueError`. A whole line is sound only if it is a JSON object in UTF-8, its
-#   `"v"` is 1, and its `"seq"` is its place in the file, counting from 0.
+# - **Damage is refused** with a `ValueError`. A whole line is sound only if `json.loads` makes a dict of its
+#   bytes, its `"v"` is 1, and its `"seq"` is its place in the file, counting from 0.
 # - **A newer log is not damaged.** If a record's `"v"` is above 1, whatever else it holds, the `ValueError`
 #   has the word `newer` in it. No other refusal has.
 # - A log that you refuse is left exactly as it was.
@@ -447,13 +450,12 @@ bench.crash(after="one_writer")
 # - **First, it finishes what a crash left open.** If the log ends in a reply, or in a reply and some of its results,
 #   send each call that lacks a result, in order, and record the results. Leave older open calls alone, for the
 #   conversation has moved on. If `send` raises `OSError` here, leave that call to its closer, and return as usual.
+#   You may send the calls after it, or leave them too. Let any other error through, such as a full disk's.
 # - **Every try of one call has the same key, and no two calls share one,** not even in different logs. The keeper may
 #   well want a second can, and the model may give that call the same id.
 
+
 # %%
-from contextlib import suppress
-
-
 def retry_safely(log, send):
     # BEGIN SOLUTION
     """Finish the calls that a crash left open. A key comes from the log, so a retry has the same one."""
@@ -466,10 +468,13 @@ def retry_safely(log, send):
 
     if step := last_step():
         answered = {it["message"]["tool_call_id"] for it in log.records[step["seq"] + 1 :]}
-        with suppress(OSError):  # The shop is out of reach, so the outcome stays unknown.
-            for call in step["message"].get("tool_calls") or []:
-                if call["id"] not in answered:
-                    log.add({"role": "tool", "tool_call_id": call["id"], "content": use_tool(call)})
+        for call in step["message"].get("tool_calls") or []:
+            if call["id"] not in answered:
+                try:
+                    text = use_tool(call)
+                except OSError:  # The shop is out of reach, so the outcome stays unknown.
+                    break
+                log.add({"role": "tool", "tool_call_id": call["id"], "content": text})
     return use_tool
     # END SOLUTION
 

@@ -1,6 +1,7 @@
 """`load_records`: mend what a crash explains, and refuse the rest."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,13 +28,18 @@ def line(seq: int, text: str = "oil", version: int = 1) -> bytes:
 
 
 TAIL = b'{"v": 1, "se'
+ODD_BREAKS = line(0, "茶\u2028and\x85")
+HALF_A_CHARACTER = line(1, "茶")[:-5]
+LAMP = "a newer lamp"
 SOUND = [  # whole lines, and a tail
     (b"", b""),
     (line(0) + line(1), b""),
-    (line(0, "茶\u2028and\x85"), b""),
+    (line(0, "茶"), b""),
+    (ODD_BREAKS, b""),
     (line(0), TAIL),
     (b"", TAIL),
-    (line(0, "茶"), line(1, "茶")[:-5]),  # cut inside a character
+    (line(0, "茶"), HALF_A_CHARACTER),
+    (line(0), b" "),
     (line(0), line(1)[:-1]),  # lacks only its newline
 ]
 DAMAGED = [
@@ -48,9 +54,12 @@ DAMAGED = [
     b'{"seq": 0}\n',
     b'{"v": 1}\n',
     line(0, version=0),
+    b'{"v": "1", "seq": 0}\n',
     b"not json\n" + TAIL,
+    LAMP.encode() + b"\n",
+    line(1, LAMP),
 ]
-NEWER = [line(0, version=2), line(0) + b'{"v": 2}\n', line(0, version=2) + TAIL]
+NEWER = [line(0, version=2), line(0) + b'{"v": 2}\n', line(0, version=10) + TAIL]
 
 
 def whole_records(path: Path) -> list[Any]:
@@ -67,6 +76,38 @@ def drops_the_tail(path: Path) -> list[Any]:
     if path.exists():
         path.write_bytes(path.read_bytes()[: path.read_bytes().rfind(b"\n") + 1])
     return whole_records(path)
+
+
+@exercise.mistake(
+    "A record is split at U+2028 or U+0085, as `splitlines` does to text. Split the bytes, at the newline byte only."
+)
+def splits_at_any_break(path: Path) -> list[Any]:
+    return [json.loads(it) for it in path.read_bytes().decode().splitlines()] if path.exists() else []
+
+
+def keeps_the_tail(path: Path) -> list[Any]:
+    if path.exists():
+        with open(f"{path}.torn", "ab") as kept:
+            kept.write(path.read_bytes().rpartition(b"\n")[2])
+    return drops_the_tail(path)
+
+
+@exercise.mistake("The tail is decoded, but it can end in the middle of a character. Handle it as bytes.")
+def decodes_the_tail(path: Path) -> list[Any]:
+    if path.exists():
+        path.read_text(encoding="utf-8")
+    return keeps_the_tail(path)
+
+
+@exercise.mistake("The refusal quotes the damaged line, which can hold any word, `newer` too. Give its number instead.")
+def quotes_the_damage(path: Path) -> list[Any]:
+    for seq, text in enumerate(path.read_bytes().split(b"\n")[:-1] if path.exists() else []):
+        record = None
+        with suppress(ValueError):
+            record = json.loads(text)
+        if not isinstance(record, dict) or (record.get("v"), record.get("seq")) != (1, seq):
+            raise ValueError(f"cannot read {text!r}")
+    return keeps_the_tail(path)
 
 
 def require_loaded(answer: Any, path: Path, whole: bytes, *tails: bytes) -> None:
@@ -106,7 +147,8 @@ def require_refused(answer: Any, path: Path, data: bytes, newer: bool) -> None:
         raise Wrong("touched", _("changed a log that it refused"), advice=advice)
     if ("newer" in str(got).lower()) != newer:
         advice = _("Say `newer` if `v` is above 1, and only then. Look at `v` first: a newer record may have no `seq`.")
-        raise Wrong("wrong-reason", _("the refusal gives the wrong reason"), str(got), advice=advice)
+        mistake = quotes_the_damage if LAMP in str(got) else None
+        raise Wrong("wrong-reason", _("the refusal gives the wrong reason"), str(got), advice=advice, mistake=mistake)
 
 
 @exercise.judged_by
@@ -124,6 +166,10 @@ def judge(answer: Any) -> str:
         path.write_bytes(data)
         try:
             require(answer, path, *arguments)
-        except Wrong as wrong:
+        except Wrong as wrong:  # The files before these two differ from them in one thing only, so the cause is sure.
+            if data == ODD_BREAKS and (isinstance(wrong.error, ValueError) or wrong.code == "wrong-records"):
+                wrong.mistake = splits_at_any_break
+            elif data.endswith(HALF_A_CHARACTER) and isinstance(wrong.error, ValueError):
+                wrong.mistake = decodes_the_tail
             raise wrong.on(_("this file"), "\n".join(map(repr, data.splitlines(keepends=True)))) from None
     return _("torn tails were cut off and kept, and damaged and newer logs were refused untouched")

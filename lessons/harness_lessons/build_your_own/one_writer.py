@@ -1,9 +1,7 @@
 """`one_writer`: a lock that holds between processes, and dies with its holder."""
 
-import io
 import queue
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -11,13 +9,13 @@ from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
 from harness.course.files import scratch
 from harness.course.judge import CannotJudge, Exercise, Wrong, require_function
 from harness.i18n import N_, _
 from harness.processes import python
 from harness_lessons.build_your_own.chat import attempt
+from harness_lessons.build_your_own.contender import RECORD
+from harness_lessons.build_your_own.pickling import pickled
 
 exercise = Exercise(
     "one_writer",
@@ -34,7 +32,6 @@ exercise = Exercise(
     ],
 )
 PATIENCE, GLANCE = 10.0, 0.25  # seconds: for what must happen, and for what must not
-RECORDS = b'{"v": 1, "seq": 0}\n'
 
 
 @exercise.mistake("Nothing keeps another process out. A lock in memory, or on a file since closed, holds nobody back.")
@@ -78,41 +75,20 @@ class Contender:
     def tell(self, order: str) -> None:
         print(order, file=self.process.stdin, flush=True)
 
-    def enter(self, name: str = "log.jsonl", seconds: float = PATIENCE) -> str:
-        self.tell(name)
+    def enter(self, name: str = "log.jsonl", seconds: float = PATIENCE, *, pausing: bool = False) -> str:
+        self.tell(f"{name} pausing" if pausing else name)
         if self.hear(6 * PATIENCE) != "trying":
             raise CannotJudge(_("the check's own process did not start"))
         return self.hear(seconds)
 
-    def leave(self, how: str) -> str:
-        self.tell(how)
+    def do(self, order: str) -> str:
+        self.tell(order)
         return self.hear()
 
-
-class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Another process would make its own thread locks, so it is sent new ones."""
-
-    def reducer_override(self, value: Any) -> Any:
-        makers = {type(threading.Lock()): threading.Lock, type(threading.RLock()): threading.RLock}
-        return (makers[type(value)], ()) if type(value) in makers else super().reducer_override(value)
-
-
-def pickled(answer: Any) -> bytes:
-    """By value, so that a contender has no need to import the answer's module."""
-    module = sys.modules.get(getattr(answer, "__module__", ""), sys.modules["__main__"])
-    by_value = module.__name__.partition(".")[0] not in sys.stdlib_module_names
-    with ExitStack() as stack:
-        if by_value:
-            cloudpickle.register_pickle_by_value(module)
-            stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        try:
-            Pickler(file := io.BytesIO()).dump(answer)
-            return file.getvalue()
-        except Exception as error:
-            advice = _("It uses something that lives only in this process, such as an open file.")
-            raise Wrong(
-                "not-portable", _("the answer cannot go to another process"), str(error), advice=advice
-            ) from None
+    def follow(self, heard: str) -> str:
+        """Get in now that the holder has left, from wherever the last try had got to."""
+        heard = self.do("go on") if heard == "paused" else self.hear() if heard == "waiting" else heard
+        return heard if heard == "in" else self.enter()
 
 
 def require_in(heard: str, code: str, summary: str, mistake: Any = None) -> None:
@@ -131,30 +107,63 @@ def enter_here(answer: Any, path: Path) -> None:
         pass
 
 
+def two_writers(advice: str = "", mistake: Any = None) -> Wrong:
+    return Wrong("two-writers", _("two processes were inside at once"), advice=advice, mistake=mistake)
+
+
+def require_kept_out(holder: Contender, other: Contender, glance: float) -> str:
+    """The holder uses the log, as a turn does, and then the other tries to get in. Gives what became of that try."""
+    advice = _(
+        "Lock a file beside the log. The block opens and closes the log itself, which drops a `lockf` lock on it, "
+        "and which a lock on Windows forbids."
+    )
+    if holder.do("use") != "used":
+        raise Wrong("locks-the-log", _("the log cannot be used inside the block"), advice=advice)
+    if (heard := other.enter(seconds=glance)) != "in":
+        return heard
+    holder.do("leave")
+    other.do("leave")
+    if holder.enter("unused.jsonl") == "in" and other.enter("unused.jsonl", glance) != "in":
+        raise Wrong("locks-the-log", _("the lock was lost when the block used the log"), advice=advice)
+    raise two_writers(mistake=locks_nothing)
+
+
+def require_handed_over(holder: Contender, other: Contender, heard: str, glance: float) -> None:
+    """The holder leaves when the other has opened the lock's file and not yet locked it. Then it comes back."""
+    advice = _(
+        "A lock belongs to a file, not to its name. If the lock file is ever removed, one process can hold the old "
+        "file while another locks a new one. Leave it in place."
+    )
+    if heard.startswith("refused") and (heard := other.enter(seconds=glance)) == "in":
+        raise two_writers(advice)
+    if heard.startswith("refused"):
+        heard = other.enter(pausing=True)
+    holder.do("raise")
+    require_in(other.follow(heard), "not-released", _("still locked after the block raised"))
+    if (heard := holder.enter(seconds=glance)) == "in":
+        raise two_writers(advice)
+    other.do("leave")
+    require_in(holder.follow(heard), "not-released", _("still locked after the block ended"))
+
+
 def contend(first: Contender, second: Contender, log: Path) -> None:
     began = time.monotonic()
     require_in(first.enter(), "never-in", _("the first process did not get the lock"))
-    glance = GLANCE + time.monotonic() - began  # longer on a slow machine
+    glance = max(GLANCE, time.monotonic() - began)  # longer on a slow machine
     require_in(second.enter("other.jsonl"), "one-for-all", _("a lock on one log holds up another"))
-    if second.leave("raise") != "raised":
+    if second.do("raise") != "raised":
         advice = _("Release the lock in a `finally`, and let the error through.")
         raise Wrong("hid-the-error", _("an error inside the block was swallowed"), advice=advice)
-    if (heard := second.enter(seconds=glance)) == "in":
-        raise Wrong("two-writers", _("two processes were inside at once"), mistake=locks_nothing)
-    first.leave("raise")
-    heard = second.hear() if heard == "waiting" else heard
-    require_in(heard if heard == "in" else second.enter(), "not-released", _("still locked after the block raised"))
-    second.leave("leave")
-    require_in(first.enter(), "not-released", _("still locked after the block ended"))
-    first.leave("die")
+    require_handed_over(first, second, require_kept_out(first, second, glance), glance)
+    first.do("die")
     first.process.wait()
     for _try in range(5):  # Windows may take a moment to release a dead process's locks.
         if (heard := second.enter()) in ("in", "waiting", "gone"):
             break
         time.sleep(0.05)
     require_in(heard, "stale", _("still locked after its holder died"), outlives_its_holder)
-    second.leave("leave")
-    if not log.exists() or log.read_bytes() != RECORDS:
+    second.do("leave")
+    if not log.exists() or log.read_bytes() != RECORD:
         raise Wrong("touched", _("the log itself was changed"), advice=_("Lock a file beside the log."))
 
 
@@ -166,7 +175,6 @@ def judge(answer: Any) -> str:
         code = pickled(answer)
     attempt(enter_here, answer, scratch() / "log.jsonl")
     (folder / "answer").write_bytes(code or pickled(answer))
-    (folder / "log.jsonl").write_bytes(RECORDS)
     with ExitStack() as stack:
         contend(Contender(folder / "answer", stack), Contender(folder / "answer", stack), folder / "log.jsonl")
     return _("one process at a time, and a dead holder blocks nobody")

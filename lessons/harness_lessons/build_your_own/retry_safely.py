@@ -1,14 +1,21 @@
 """`retry_safely`: the same key for every try of a call, and for no other."""
 
 import copy
+import os
+import pickle
+import subprocess
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from harness.course.judge import Exercise, Wrong, versus
 from harness.i18n import N_, _
+from harness.processes import python
 from harness.session.events import Json
 from harness_lessons.build_your_own.chat import attempt, listing, log_of, order, reply, result, user
+from harness_lessons.build_your_own.pickling import pickled
 
 exercise = Exercise(
     "retry_safely",
@@ -26,6 +33,13 @@ exercise = Exercise(
     ],
 )
 BOTH = reply("", order("a"), order("b"))
+SETTLED = [  # what may follow a prompt, and leave nothing to retry
+    [],
+    [BOTH, result("a"), result("b")],
+    [BOTH, user("Never mind.")],
+    [BOTH, reply("Sorry.") | {"tool_calls": None}],
+]
+PATIENCE = 60  # seconds for a new process
 
 
 def with_key(key_of: Callable[[Any, Json], str]) -> Callable[[Any, Any], Any]:
@@ -53,14 +67,16 @@ class Shop:
     def __init__(self) -> None:
         self.keys: list[str] = []
         self.calls: list[Json] = []
-        self.is_down = False
+        self.errors: dict[str, Exception] = {}  # what is raised, by the call's id
+        self.failures = 0
 
     def send(self, call: Json, key: str) -> str:
         if not (isinstance(key, str) and key.strip() and key.isascii() and key.isprintable()):
             advice = _("The key travels in an HTTP header: make it a string of printable ASCII.")
             raise Wrong("bad-key", _("the key is {key!r}").format(key=key), advice=advice)
-        if self.is_down:
-            raise ConnectionError("the shop does not answer")
+        if call["id"] in self.errors:
+            self.failures += 1
+            raise self.errors[call["id"]]
         self.keys.append(key)
         self.calls.append(call)
         return self.receipt(key)
@@ -134,10 +150,9 @@ def require_distinct_keys(answer: Any) -> None:
     shop = Shop()
     for log in (log_of(), log_of()):
         use_tool = start(answer, log, shop)
-        for _turn in range(2):
-            log.add(user("Two cans of oil."))
-            log.add(copy.deepcopy(BOTH))
-            for call in BOTH["tool_calls"]:
+        for message in [user("Four cans of oil."), BOTH, BOTH] * 2:
+            log.add(copy.deepcopy(message))
+            for call in message.get("tool_calls", []):
                 log.add(result(call["id"], run(use_tool, log, shop, call)))
     if len(set(shop.keys)) < len(shop.keys):
         summary = _("{calls} calls in two logs placed only {orders} orders")
@@ -145,23 +160,74 @@ def require_distinct_keys(answer: Any) -> None:
         raise Wrong("order-lost", summary, "\n".join(shop.keys), mistake=key_repeats)
 
 
+def require_key_outlives_the_process(answer: Any, code: bytes) -> None:
+    log, shop = log_of([user("Oil.")]), Shop()
+    use_tool = start(answer, log, shop)
+    log.add(reply("", order("a")))
+    run(use_tool, log, shop, order("a"))
+    command, given = python(Path(__file__).with_name("restart.py")), code + pickle.dumps(restarted(log))
+    environment = os.environ | {"PYTHONHASHSEED": "random"}
+    done = subprocess.run(command, input=given, env=environment, capture_output=True, timeout=PATIENCE)
+    if (keys := done.stdout.decode().splitlines()) and keys[0] != shop.keys[0]:
+        advice = _(
+            "A new process makes another key for the same call. Make it from the log alone: what was in memory is "
+            "gone, and `hash` differs from one process to the next."
+        )
+        raise Wrong("ordered-twice", _("the oil was ordered twice"), versus(shop.keys[0], keys[0]), advice=advice)
+
+
+def require_nothing_retried(answer: Any, messages: list[Json]) -> None:
+    log, shop = log_of(messages), Shop()
+    start(answer, log, shop)
+    require_log(log, messages)
+    if shop.calls:
+        advice = _("Send again each call of the last reply that has no result, in order, and no other.")
+        raise Wrong("wrong-calls", _("the wrong calls were retried"), listing(_("the log:"), messages), advice=advice)
+
+
+def require_left_open(answer: Any, failing: str) -> None:
+    """One of two retries fails. A call behind it may be sent or not, and any that is sent has its result recorded."""
+    log, shop = log_of([user("Oil."), BOTH]), Shop()
+    shop.errors[failing] = error = OSError("the shop does not answer")
+    use_tool = start(answer, log, shop)
+    sent = zip(shop.calls, shop.keys, strict=True)
+    require_log(log, [user("Oil."), BOTH, *(result(call["id"], shop.receipt(key)) for call, key in sent)])
+    shop.failures = 0
+    if attempt(use_tool, order(failing), allowing=OSError) is not error:
+        advice = _("Catch the error only around the retries. In a turn, let it through.")
+        raise Wrong("hid-the-error", _("`use_tool` hid an error of the shop's"), advice=advice)
+    if shop.failures != 1:
+        advice = _("`use_tool` sends its call once and returns what `send` did. The turn records the result.")
+        raise Wrong("wrong-tool", _("`use_tool` did not simply send the call"), advice=advice)
+
+
+def require_other_errors_through(answer: Any) -> None:
+    def add_to_a_full_disk(message: Json) -> None:
+        raise OSError("the disk is full")
+
+    advice = _("Catch only `OSError`, and only around `send`. Keep `log.add` outside: a full disk raises one too.")
+    log, shop = log_of([user("Oil."), BOTH]), Shop()
+    log.add = add_to_a_full_disk
+    if not isinstance(attempt(answer, log, shop.send, allowing=OSError), OSError):
+        raise Wrong("hid-a-full-disk", _("went on after `log.add` had raised"), advice=advice)
+    shop.errors["a"] = error = LookupError("a fault in the tool")
+    if attempt(answer, log_of([user("Oil."), BOTH]), shop.send, allowing=LookupError) is not error:
+        raise Wrong("hid-a-fault", _("hid an error that is no `OSError`"), advice=advice)
+
+
 @exercise.judged_by
 def judge(answer: Any) -> str:
+    code = None
+    with suppress(Wrong):  # An answer that cannot go to another process is tried in this one only.
+        code = pickled(answer)
     require_distinct_keys(answer)
     for said, answered in ((reply("", order("a")), 0), (BOTH, 0), (BOTH, 1)):
         require_one_order_each(answer, said, answered)
-    settled, overtaken = [user("Oil."), BOTH, result("a"), result("b")], [user("Oil."), BOTH, user("Never mind.")]
-    for messages, is_down in ((settled, False), (overtaken, False), ([user("Oil.")], False), (overtaken[:2], True)):
-        log, shop = log_of(messages), Shop()
-        shop.is_down = is_down
-        use_tool = start(answer, log, shop)
-        require_log(log, messages)
-        if shop.calls:
-            advice = _("Send again each call of the last reply that has no result, in order, and no other.")
-            raise Wrong(
-                "wrong-calls", _("the wrong calls were retried"), listing(_("the log:"), messages), advice=advice
-            )
-    if not isinstance(attempt(use_tool, order("a"), allowing=OSError), OSError):
-        advice = _("Catch the error only around the retries. In a turn, let it through.")
-        raise Wrong("hid-the-error", _("`use_tool` hid an error of the shop's"), advice=advice)
+    for rest in SETTLED:
+        require_nothing_retried(answer, [user("Oil."), *rest])
+    for failing in ("a", "b"):
+        require_left_open(answer, failing)
+    require_other_errors_through(answer)
+    if code:
+        require_key_outlives_the_process(answer, code)
     return _("each call was ordered exactly once, wherever the crash came")

@@ -32,9 +32,10 @@ TURNS = [
         reply(""),
     ],
     [user(" Twice.\n"), reply("", order("a")), result("a"), reply("", order("b")), result("b"), reply("Both done.")],
-    [user("Hello."), reply("Good evening.") | {"tool_calls": []}],
-    [user("Anything?"), reply("No.") | {"tool_calls": None}],
+    EARLIER,  # the same words again
+    [user("Oil for a year."), *[reply("", order("a")), result("a")] * 30, reply("Done.")],
 ]
+CALLING_NOTHING = [reply("No.") | {"tool_calls": []}, reply("No.") | {"tool_calls": None}]
 
 saves_at_the_end = exercise.mistake(
     "The question is not in the log when the request leaves. Add it first, and then ask.", name="saves_at_the_end"
@@ -61,6 +62,17 @@ def forgets_the_answer(log: Any, prompt: str, ask: Any, use_tool: Any) -> Any:
         for call in said["tool_calls"]:
             log.add(result(call["id"], use_tool(call)))
     return said["content"]
+
+
+@exercise.mistake('A reply that calls nothing may still have `"tool_calls"`, empty or `None`. It ends the turn too.')
+def looks_only_for_the_key(log: Any, prompt: str, ask: Any, use_tool: Any) -> Any:
+    log.add(user(prompt))
+    while True:
+        log.add(said := ask(log.messages()))
+        if "tool_calls" not in said:
+            return said["content"]
+        for call in said["tool_calls"]:
+            log.add(result(call["id"], use_tool(call)))
 
 
 class Stop(BaseException):
@@ -109,7 +121,8 @@ class World:
         due = self.script[self.at] if self.at < len(self.script) else {"role": None}
         if not self.wrong and due["role"] != role:
             advice = _("Run each call of a reply once, in order, then ask again. A reply with no calls ends the turn.")
-            self.wrong = Wrong("out-of-turn", _("the model or the tool was called out of turn"), advice=advice)
+            so_far = listing(_("the log:"), self.log.messages())
+            self.wrong = Wrong("out-of-turn", _("the model or the tool was called out of turn"), so_far, advice=advice)
         if not self.wrong:
             calls = [call for message in self.script for call in message.get("tool_calls") or []]
             expected = self.log.messages() if role == "assistant" else calls[_results(self.script[: self.at])]
@@ -170,6 +183,13 @@ def play_on_a_full_disk(answer: Any, turn: list[Json], room: int) -> None:
 def judge(answer: Any) -> str:
     for turn in TURNS:
         play(answer, turn)
+    for said in CALLING_NOTHING:
+        try:
+            play(answer, [user("Anything?"), said])
+        except Wrong as wrong:
+            if wrong.code in ("out-of-turn", "raised"):  # The same turn without that key has passed.
+                wrong.mistake = looks_only_for_the_key
+            raise wrong.on(_("this reply"), repr(said)) from None
     for place in range(len(TURNS[1])):
         play_on_a_full_disk(answer, TURNS[1], place)
         if place:

@@ -73,7 +73,7 @@ def cannot_encode_half_an_emoji(path, record):
 def sound(lines):
     records = [json.loads(line) for line in lines]
     for seq, record in enumerate(records):
-        if isinstance(record, dict) and record.get("v", 0) > 1:
+        if isinstance(record, dict) and isinstance(record.get("v"), int) and record["v"] > 1:
             raise ValueError("Newer format")
         if not isinstance(record, dict) or (record.get("v"), record.get("seq")) != (1, seq):
             raise ValueError("damage")
@@ -107,6 +107,19 @@ right("load_records")(loader(in_a_copy_of_the_log))
 wrong("load_records", "tail-lost")(loader(lambda path, tail: path.with_suffix(".torn").write_bytes(tail)))
 wrong("load_records", "touched")(loader(in_a_file_each, judge_first=False))
 wrong("load_records", "not-refused")(loader(in_a_file_each, parse=lambda lines: list(map(json.loads, lines))))
+
+
+@wrong("load_records", "splits_at_any_break")
+def splits_the_text(path):
+    return loader(in_a_file_each, parse=lambda lines: sound(b"\n".join(lines).decode().splitlines()))(path)
+
+
+@wrong("load_records", "quotes_the_damage")
+def shows_what_it_refuses(path):
+    try:
+        return loader(in_a_file_each)(path)
+    except ValueError as error:
+        raise ValueError(f"{error}: {path.read_bytes()}") from None
 
 
 def result(call, text):
@@ -158,6 +171,16 @@ def reports_a_failure(log, prompt, ask, use_tool):
 @wrong("run_turn", "wrong-argument")
 def sends_only_the_last_message(log, prompt, ask, use_tool):
     return recursively(log, prompt, lambda messages: ask(messages[-1:]), use_tool)
+
+
+@wrong("run_turn", "looks_only_for_the_key")
+def iterates_over_none(log, prompt, ask, use_tool):
+    def asking(messages):
+        reply = ask(messages)
+        list(reply.get("tool_calls", []))
+        return reply
+
+    return recursively(log, prompt, asking, use_tool)
 
 
 @right("close_open_calls")
@@ -218,8 +241,6 @@ def with_the_systems_lock(path):
 
             msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
         else:
-            import fcntl
-
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         yield
 
@@ -233,7 +254,42 @@ def lacks_its_decorator(path):
     yield
 
 
-def retrier(key_of, catching=OSError):
+if sys.platform != "win32":  # Windows has no fcntl, and removes no file that is open.
+    import fcntl
+
+    def remover(flags, looks_again=False):
+        @contextmanager
+        def lock(path):
+            name = path.with_name(f"{path.name}.lock")
+            while True:
+                with open(name, "wb") as file:
+                    fcntl.flock(file, flags)
+                    if looks_again and not os.fstat(file.fileno()).st_nlink:
+                        continue
+                    try:
+                        yield
+                    finally:
+                        name.unlink(missing_ok=True)
+                    return
+
+        return lock
+
+    right("one_writer")(remover(fcntl.LOCK_EX | fcntl.LOCK_NB, looks_again=True))
+    wrong("one_writer", "two-writers")(remover(fcntl.LOCK_EX))
+    wrong("one_writer", "two-writers")(remover(fcntl.LOCK_EX | fcntl.LOCK_NB))
+
+    @wrong("one_writer", "locks-the-log")
+    @contextmanager
+    def with_lockf_on_the_log(path):
+        with open(path, "ab") as file:
+            fcntl.lockf(file, fcntl.LOCK_EX)
+            yield
+
+
+wrong("one_writer", "locks_nothing")(lambda path: Waits(path) if path.exists() else threading.Lock())
+
+
+def retrier(key_of=lambda log, record, call: record["id"] + call["id"], catching=OSError):
     def retry(log, send):
         def use_tool(call):
             replies = [record for record in log.records if record["message"]["role"] == "assistant"]
@@ -244,8 +300,11 @@ def retrier(key_of, catching=OSError):
             answered.append(messages.pop()["tool_call_id"])
         for call in messages[-1].get("tool_calls") or [] if messages else []:
             if call["id"] not in answered:
-                with suppress(catching):
-                    log.add(result(call, use_tool(call)))
+                try:
+                    text = use_tool(call)
+                except catching:
+                    continue
+                log.add(result(call, text))
         return use_tool
 
     return retry
@@ -255,7 +314,34 @@ right("retry_safely")(retrier(lambda log, record, call: hashlib.sha256(repr((rec
 right("retry_safely")(retrier(lambda log, record, call: f"{log.records[0]['id']}/{record['seq']}/{call['id']}"))
 wrong("retry_safely", "key_repeats")(retrier(lambda log, record, call: f"{record['seq']}-{call['id']}"))
 wrong("retry_safely", "key_repeats")(retrier(lambda log, record, call: record["id"]))
-wrong("retry_safely", "raised")(retrier(lambda log, record, call: record["id"] + call["id"], catching=KeyError))
+wrong("retry_safely", "raised")(retrier(catching=KeyError))
+wrong("retry_safely", "hid-a-fault")(retrier(catching=Exception))
+wrong("retry_safely", "ordered-twice")(retrier(lambda log, record, call: str(hash(record["id"] + call["id"]))))
+KEYS = {}
+
+
+@wrong("retry_safely", "ordered-twice")
+@retrier
+def remembers_its_keys(log, record, call):
+    return KEYS.setdefault((record["id"], call["id"]), os.urandom(8).hex())
+
+
+@wrong("retry_safely", "key_repeats")
+@retrier
+def one_key_a_turn(log, record, call):
+    return [it["id"] for it in log.records if it["message"]["role"] == "user"][-1] + call["id"]
+
+
+@wrong("retry_safely", "hid-a-full-disk")
+def guards_the_log_too(log, send):
+    add = log.add
+
+    def add_if_it_can(message):
+        with suppress(OSError):
+            add(message)
+
+    log.add = add_if_it_can
+    return retrier()(log, send)
 
 
 def compactor(cut_of):
@@ -319,5 +405,8 @@ def turn_by_turn(messages, first_seq=0, name="m{}".format):
 
 right("export_to_dsh")(lambda messages: json.loads(json.dumps(turn_by_turn(messages, name=hex))))
 wrong("export_to_dsh", "refused")(lambda messages: turn_by_turn(messages, first_seq=1))
+wrong("export_to_dsh", "wrong-source")(
+    lambda messages: json.loads(json.dumps(turn_by_turn(messages)).replace('"kind": "user"', '"kind": "human"'))
+)
 wrong("export_to_dsh", "same-id")(lambda messages: turn_by_turn(messages, name=lambda at: "m"))
 wrong("export_to_dsh", "wrong-outline")(lambda messages: turn_by_turn(messages[:2]))
