@@ -164,8 +164,8 @@ def require_key_outlives_the_process(answer: Any, code: bytes) -> None:
     log, shop = log_of([user("Oil.")]), Shop()
     use_tool = start(answer, log, shop)
     log.add(reply("", order("a")))
-    run(use_tool, log, shop, order("a"))
     command, given = python(Path(__file__).with_name("restart.py")), code + pickle.dumps(restarted(log))
+    run(use_tool, log, shop, order("a"))
     environment = os.environ | {"PYTHONHASHSEED": "random"}
     done = subprocess.run(command, input=given, env=environment, capture_output=True, timeout=PATIENCE)
     if (keys := done.stdout.decode().splitlines()) and keys[0] != shop.keys[0]:

@@ -35,7 +35,7 @@ TURNS = [
     EARLIER,  # the same words again
     [user("Oil for a year."), *[reply("", order("a")), result("a")] * 30, reply("Done.")],
 ]
-CALLING_NOTHING = [reply("No.") | {"tool_calls": []}, reply("No.") | {"tool_calls": None}]
+CALLING_NOTHING: list[Json] = [reply("No.") | {"tool_calls": []}, reply("No.") | {"tool_calls": None}]
 
 saves_at_the_end = exercise.mistake(
     "The question is not in the log when the request leaves. Add it first, and then ask.", name="saves_at_the_end"
