@@ -12,6 +12,7 @@ LOCKING = ("fcntl.flock", "fcntl.lockf", "fcntl.fcntl", "msvcrt.locking")  # Pyt
 
 def main() -> None:
     reports, sys.stdout = sys.stdout, sys.stderr
+    pausing = False
 
     def say(word: str) -> None:
         print(word, file=reports, flush=True)
@@ -23,7 +24,7 @@ def main() -> None:
             say("paused")
             sys.stdin.readline()
 
-    lock, pausing = pickle.loads(Path(sys.argv[1]).read_bytes()), False
+    lock = pickle.loads(Path(sys.argv[1]).read_bytes())
     sys.addaudithook(pause_before_locking)
     while words := sys.stdin.readline().split():
         say("trying")
