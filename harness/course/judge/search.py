@@ -38,6 +38,8 @@ def for_all(
     """
     first_written = next(filter(None, (_attempt(test, case) for case in cases)), None)
     failures = [] if generated is None else _generated_failures(test, generated, examples)
+    if first_written:  # A generated case may show the same failure on less. It may not change the verdict.
+        failures = [it for it in failures if (it.code, it.mistake) == (first_written.code, first_written.mistake)]
     if wrong := min(filter(None, [*failures, first_written]), key=lambda it: len(repr(it.case)), default=None):
         raise wrong.on(*describe(*wrong.case or ()))
 

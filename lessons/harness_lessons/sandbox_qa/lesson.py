@@ -289,8 +289,12 @@ service.start("monday", nightly, lambda node: None).admission
 
 # %% [markdown]
 # **A place to stop.** That was the fix and its test, and about 30 minutes. The rest is about proving that
-# a fix has shipped, and takes about 60. If you come back in a new kernel, run the first code cell again.
-#
+# a fix has shipped, and takes about 60.
+
+# %% [markdown] tags=["notebook-only"]
+# If you come back in a new kernel, run the first code cell again.
+
+# %% [markdown]
 # ## Green tests, and the bug still ships
 #
 # The fix is made and tested. But our tests import `harness.scheduler`, and the agent does not. It loads

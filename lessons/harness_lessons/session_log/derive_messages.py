@@ -169,6 +169,11 @@ def drops_empty_replies_first(events: list[Event]) -> list[Json]:
     return derive([event for event in events if event.surface_op != "append" or is_sent(message_of(event))])
 
 
+@exercise.mistake("An empty reply leaves your surface too early. It holds its place, and a replacement may name it.")
+def skips_empty_replies_altogether(events: list[Event]) -> list[Json]:
+    return derive([event for event in events if not event.surface_op or is_sent(message_of(event))])
+
+
 @exercise.mistake("Tool results are missing. `tool/result` is the third surface type.")
 def drops_tool_results(events: list[Event]) -> list[Json]:
     return derive(events, keep=lambda message: is_sent(message) and message["source"]["kind"] != "tool")

@@ -91,7 +91,7 @@ def drops_all_empty(events):
     return derive(events, splice, keep=lambda message: message["content"])
 
 
-@wrong("derive_messages", "raised")
+@wrong("derive_messages", "skips_empty_replies_altogether")
 def drops_empty_too_early(events):
     return derive([e for e in events if e.type != "assistant/message" or e.data["message"]["content"]], splice)
 
