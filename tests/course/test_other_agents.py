@@ -2,10 +2,11 @@
 
 import pytest
 
-from harness.course import sample
+from harness.course import check, sample
 from harness.report import plain
 from harness_lessons.other_agents import active_branch, audit_request, codex_history, lab, parallel_results
 from harness_lessons.other_agents.lines import read_records, words
+from tests.course.answers import other_agents as answers
 
 
 def texts(path):
@@ -31,6 +32,18 @@ def test_a_plain_walk_loses_the_allergy_and_the_reader_does_not():
     said = [words(record) for record in records if record.get("uuid") in lost]
     assert said == ["No such file.", "Ana Bo Sam (no nuts)"]
     assert set(said) <= set(texts(path))
+
+
+def test_calls_that_share_an_id_may_wait_as_one_or_apart():
+    request = [audit_request.reply("a", "a"), audit_request.result("a")]
+    as_one, apart = answers.audits_each_exchange, answers.counts_the_waiting_calls
+    assert apart(request) - as_one(request) == {(0, "unanswered call")}
+    assert check("audit_request", as_one).passed
+    assert check("audit_request", apart).passed
+
+
+def test_a_counterexample_shows_the_link_that_was_wrongly_followed():
+    assert "logicalParentUuid" in check("parallel_results", answers.walks_through_a_compaction).details[0]
 
 
 def test_no_audit_finds_what_a_missing_parent_cut_off():

@@ -698,10 +698,14 @@ flip_fates(line, sweeps)
 # - `seal(body)` returns those bytes with a checksum of all of them, as one line with no newline in it.
 #   `zlib.crc32` gives the same number in every process.
 # - `unseal(line)` returns the body. If the line is damaged, anywhere, it raises
-#   `RemoteMemoryCorruptionError` and no other error.
+#   `RemoteMemoryCorruptionError` and no other error. It may overlook damage that changes neither the body
+#   nor the checksum's value, such as a hex digit `a` that has become `A`.
 # - `append(...)` calls `write` if the id is new. Otherwise it writes nothing, and raises
 #   `RemoteMemoryDuplicateError` for the same content and source, or else `RemoteMemoryConflictError`. Of
 #   two processes that append one memory at once, only one may store it.
+#
+# `read_all()` gives a list of `MemoryRecord`s, whose fields are `user_scope`, `seq`, `memory_id`, `content`,
+# `source` and `stored_at`.
 
 # %%
 import zlib

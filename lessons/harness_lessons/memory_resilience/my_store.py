@@ -58,6 +58,7 @@ CHAT = MemorySource("chat")
 AWKWARD = ("a b", ' 六 guests: "no pork" | #1,\ttab\nand a new line} ', CHAT)  # whatever one might split a line at
 FIRST, SECOND, RACED, LOST = ((name, "Six guests", CHAT) for name in ("first", "second", "raced", "lost"))
 DUPLICATE, CORRUPT = RemoteMemoryDuplicateError.__name__, RemoteMemoryCorruptionError.__name__
+CONFLICT = RemoteMemoryConflictError.__name__
 LONGEST_WAIT = 15.0  # seconds, for a lock that nobody holds
 
 
@@ -114,6 +115,12 @@ class LooksBeforeLocking(SmallStore):
         self.look(memory_id, content, source)
         with self.locked():
             self.write(memory_id, content, source)
+
+
+@exercise.mistake("Your lock gives up while another writer holds it. Let it wait its turn, for some seconds at least.")
+class DoesNotWaitItsTurn(SmallStore):
+    def locked(self) -> Any:
+        return disk.lock(self.path, timeout=0)
 
 
 @exercise.mistake("Your lock outlives its holder, as a file that marks it does. Let the operating system hold it.")
@@ -185,9 +192,9 @@ def read(store: Any) -> list[Memory]:
     return [(record.memory_id, record.content, record.source) for record in store.read_all()]
 
 
-def require(summary: str, expected: Any, actual: Any, **options: Any) -> None:
+def require(summary: str, expected: Any, actual: Any, *evidence: str, **options: Any) -> None:
     if expected != actual:
-        raise Wrong("broken-contract", summary, versus(expected, actual), **options)
+        raise Wrong("broken-contract", summary, *evidence, versus(expected, actual), **options)
 
 
 def try_the_seal(trial: Trial) -> None:
@@ -210,6 +217,43 @@ def try_a_memory(trial: Trial) -> None:
     retry = outcome(partial(trial.use, partial(append, AWKWARD)))
     require(_("a retry is not called a duplicate"), DUPLICATE, retry, mistake=ComparesOnlyContent)
     require(_("a retry changes the store"), [AWKWARD], trial.use(read), advice=_("Refuse a repeat before you write."))
+
+
+def try_repeats(trial: Trial) -> None:
+    """Ids that are nearly the same, and then repeats of each that are exact or nearly so."""
+    memories = [(name, "Six guests", CHAT) for name in ("m10", "m1", "M1")]
+    for memory in memories:
+        told = outcome(partial(trial.use, partial(append, memory)))
+        advice = _("A memory is new unless a stored one has exactly its id, whatever its content.")
+        require(_("a new id is refused"), "stored", told, repr(memories), advice=advice)
+    for name, content, source in memories:
+        for repeat, due in (
+            ((name, content, source), DUPLICATE),
+            ((name, content.lower(), source), CONFLICT),
+            ((name, content, MemorySource(source.source_id, title="Dinner")), CONFLICT),
+        ):
+            told = outcome(partial(trial.use, partial(append, repeat)))
+            summary = _("a repeat of one of three memories gets the wrong reply")
+            if told == "stored":
+                advice = _("Look for the id in every stored record, and raise if it is there.")
+                raise Wrong("repeat-stored", summary, repr(repeat), versus(due, told), advice=advice)
+            require(summary, due, told, f"{(name, content, source)}\n{repeat}", mistake=ComparesOnlyContent)
+
+
+def try_cuts(trial: Trial) -> None:
+    if not hasattr(store := trial.open(), "seal"):
+        return
+    line = store.seal(body := b'{"guests":6}')
+    for cut in (line[:length] for length in reversed(range(len(line)))):
+        try:
+            loaded = outcome(partial(store.unseal, cut))
+        except Exception as error:
+            wrong = blame(error).on(_("a line that is cut short"), repr(cut))
+            wrong.mistake = ParsesBeforeChecking
+            raise wrong from None
+        if loaded not in (CORRUPT, body):
+            summary = _("a line that is cut short is not called corruption")
+            raise Wrong("damage-loads", summary, repr(cut), versus(CORRUPT, loaded), mistake=ChecksPartOfTheBody)
 
 
 def try_flips(trial: Trial) -> None:
@@ -305,6 +349,9 @@ def try_a_rival(trial: Trial) -> None:
         wait([ours], ample)
         child.release()
         theirs = child.hear()
+        if isinstance(refusal := ours.exception(LONGEST_WAIT), TimeoutError | BlockingIOError | FileExistsError):
+            summary = _("a second writer does not wait for the first")
+            raise Wrong("does-not-wait", summary, *blame(refusal).details, mistake=DoesNotWaitItsTurn)
     told = sorted([theirs, ours.result(LONGEST_WAIT)])
     require(_("a race does not have one winner"), [DUPLICATE, "stored"], told, mistake=LooksBeforeLocking)
 
@@ -322,9 +369,9 @@ def try_a_rival(trial: Trial) -> None:
 def judge(answer: Any) -> str:
     require_function(answer)
     gates = {"id_collision": ComparesOnlyContent, "scope_isolation": None, "corrupt_store": None, "bit_flip": None}
-    steps: list[Callable[[Trial], None]] = [try_the_seal, try_a_memory, try_flips]
+    steps: list[Callable[[Trial], None]] = [try_the_seal, try_a_memory, try_flips, try_cuts]
     steps += [partial(try_a_gate, name, mistake) for name, mistake in gates.items()]
-    steps.append(try_a_rival)
+    steps += [try_repeats, try_a_rival]
     for step in steps:
         with temporary_root() as folder, closing(Attempt(folder)) as attempt:
             try:

@@ -55,7 +55,12 @@ TREES = [
     [A, B, entry("c", "b", keeps="b"), entry("d", "c"), entry("e", "d", keeps="b")],  # the second spans the first
     [A, B, entry("c", "b", keeps="b"), entry("d", "c"), entry("e", "d", keeps="a")],  # and reaches further back
     [A, B, entry("c", "b", keeps="b"), entry("d", "c"), entry("e", "d", keeps="c")],  # it starts on the first
+    [A, B, entry("c", "b", keeps="b"), entry("d", "c"), entry("e", "d", keeps="e")],  # only the first keeps anything
+    [A, entry("b", "a", "branch_summary"), entry("c", "b", keeps="a")],
+    [A, entry("b", "a", "custom_message"), C],  # pi would send it, but the task does not
 ]
+# Not for diagnosis: an answer with some other mistake may go either way here.
+KEEPS_A_LATER_ENTRY = [entry("c", None, keeps="b"), entry("a", "c"), entry("b", "a")]
 Step = Callable[[list[Json]], list[Json]]
 
 
@@ -178,9 +183,21 @@ def drops_the_first_kept(entries: list[Json]) -> list[str]:
     return conversation(entries, keep=lambda before, first_id: stretch_kept(before, first_id)[1:])
 
 
-@exercise.mistake("When the first kept entry is not found before the compaction, everything is kept. Keep nothing.")
+@exercise.mistake(
+    "When the first kept entry is not found before the compaction, everything is kept. "
+    "Keep only the compaction and what follows it."
+)
 def keeps_all_when_not_found(entries: list[Json]) -> list[str]:
     return conversation(entries, keep=lambda before, first_id: stretch_kept(before, first_id) or before)
+
+
+@exercise.mistake("The first kept entry is looked for on the whole path. Look only before the compaction.")
+def searches_the_whole_path(entries: list[Json]) -> list[str]:
+    path = live_path(entries)
+    for summary in compactions(path)[-1:]:
+        kept = stretch_kept(path, summary["firstKeptEntryId"]) or stretch_kept(path, summary["id"])
+        path = summary_first(summary, kept)
+    return [it["id"] for it in spoken(path)]
 
 
 @exercise.mistake("`firstKeptEntryId` may not be on the path at all. Then nothing before the compaction is kept.")
@@ -222,7 +239,7 @@ def judge(answer: Any) -> str:
     exercise.compare(
         answer,
         conversation,
-        written + [(recorded_records(name)[1:],) for name in RECORDINGS],
+        [*written, (KEEPS_A_LATER_ENTRY,), *((recorded_records(name)[1:],) for name in RECORDINGS)],
         st.tuples(trees()),
         diagnose_on=written,
         describe=describe,

@@ -11,7 +11,7 @@ from harness.course.files import recorded
 from harness.course.judge import Exercise
 from harness.course.show.columns import columns
 from harness.i18n import N_, _, ngettext
-from harness.session import derive_messages, message_text, user_message
+from harness.session import derive_messages, user_message
 from harness.session.events import Json
 from harness.session.messages import tool_message
 from harness.visible import shorten
@@ -60,6 +60,12 @@ def result(call_id: str, text: str = "done", *, failed: bool = False) -> Json:
     return tool_message(call_id, text, message_id="m", is_error=failed)
 
 
+def result_holding(call_id: str, block: Json) -> Json:
+    message = result(call_id)
+    message["content"][0]["content"].append(block)
+    return message
+
+
 REQUESTS = [
     [],
     [prompt(), reply("a", text="looking"), result("a"), reply(text="found")],
@@ -77,17 +83,23 @@ REQUESTS = [
     [reply("a"), result("b"), result("a")],  # a stray result does not end the wait
     [reply("a"), result("a"), reply("a"), result("a")],
     [reply("a"), result("a"), prompt(), reply("b"), result("b"), reply("a")],
-    [reply("a", "a")],
+    [reply("a"), reply("a"), result("a")],  # the first was never answered
+    [reply("a", "a")],  # with no results, since the task lets these two wait as one or apart
+    [reply("a", "b", "a")],
     [reply()],
     [reply("a"), reply(), result("a")],
+    [reply("a"), prompt() | {"content": []}, result("a")],
     [prompt() | {"content": []}, prompt(""), prompt("", role="assistant")],  # none of these is an empty reply
     [prompt("绿茶 🥞 \ufffd \\ud83e")],  # whole characters, and the mere spelling of half of one
     [prompt(HALF_AN_EMOJI)],
     [reply(text="\udd5e")],  # the other half
+    [prompt(HALF_AN_EMOJI + "\udd5e")],  # in Python, two halves do not make a whole
     [reply("a"), result("a", HALF_AN_EMOJI)],
     [reply("a", arguments=f'{{"path": "{HALF_AN_EMOJI}"}}'), result("a")],
     [result("a", HALF_AN_EMOJI)],  # two faults in one message
     [reply(text="hm") | {"content": [{"type": "reasoning", "text": HALF_AN_EMOJI}]}],
+    [prompt() | {"content": [*prompt()["content"], *prompt(HALF_AN_EMOJI)["content"]]}],  # not in the first block
+    [reply("a"), result_holding("a", {"type": "document", "content": prompt(HALF_AN_EMOJI)["content"]})],
 ]
 IDS, TEXTS = st.sampled_from("abc"), st.sampled_from(["ok", "ok", "ok", "🥞", HALF_AN_EMOJI])
 REPLIES = st.builds(lambda ids, text: reply(*ids, text=text), st.lists(IDS, unique=True), st.sampled_from(["", "ok"]))
@@ -146,7 +158,9 @@ def forgets_the_end(messages: list[Json]) -> Faults:
     return objections(messages) - {(last, UNANSWERED)}
 
 
-@exercise.mistake("A result anywhere in the list counts as an answer. It must come straight after its call.")
+@exercise.mistake(
+    "A result anywhere in the list counts as an answer. It must follow its call, with only other results in between."
+)
 def pairs_by_id_alone(messages: list[Json]) -> Faults:
     unpaired = {(at, UNANSWERED) for at, it in enumerate(messages) if set(calls(it)) - set(answers(*messages))}
     unpaired |= {(at, STRAY) for at, it in enumerate(messages) if set(answers(it)) - set(calls(*messages))}
@@ -198,15 +212,20 @@ def looks_only_at_text(messages: list[Json]) -> Faults:
 
 
 def describe(messages: list[Json]) -> tuple[str, str]:
+    def blocks(holder: Json) -> str:
+        return f"[{', '.join(map(block, holder['content']))}]"
+
     def block(it: Json) -> str:
         match it["type"]:
             case "tool-call":
                 return f"tool-call {it['id']} {shorten(repr(it['arguments']), 30)}"
             case "tool-result":
-                return f"tool-result {it['toolCallId']} {shorten(repr(message_text(it)), 30)}"
+                return f"tool-result {it['toolCallId']} {blocks(it)}"
+            case "document":
+                return f"document {blocks(it)}"
         return f"{it['type']} {shorten(repr(it.get('text', '')), 30)}"
 
-    rows = [(str(at), it["role"], f"[{', '.join(map(block, it['content']))}]") for at, it in enumerate(messages)]
+    rows = [(str(at), it["role"], blocks(it)) for at, it in enumerate(messages)]
     phrase = ngettext("a request of {count} message", "a request of {count} messages", len(rows))
     return phrase.format(count=len(rows)), columns([("", "role", "content"), *rows]) if rows else ""
 

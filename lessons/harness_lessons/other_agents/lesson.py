@@ -117,13 +117,14 @@ messages_table(conversation(pi_shed))
 # Write `active_branch(entries)`. It takes the entries of a pi transcript, without the header, as a list of
 # dicts in the order of the file. It returns the list of the **ids** of those that make up the
 # conversation, in the order that the model reads them. Every entry has a `"type"`, a unique `"id"` and a
-# `"parentId"`.
+# `"parentId"`. A parent comes before its children.
 #
 # 1. **Walk.** Start at the last entry, whatever its type. Follow `"parentId"` until it is `None` or names
 #    no entry in the list. Those entries, from the root down, are the path.
 # 2. **Compact.** If the path holds entries of type `"compaction"`, take the last of them. The list becomes
 #    that compaction, then the rest of the path from the entry that its `"firstKeptEntryId"` names, without
-#    any other compaction. If that id is not on the path *before* the compaction, keep only what comes after it.
+#    any other compaction. If that id is not on the path *before* the compaction, keep only the compaction
+#    and what comes after it.
 # 3. **Filter.** Keep the types `"message"`, `"compaction"` and `"branch_summary"`, and no other.
 #
 # No entries give `[]`. Do not change the entries. You can try your function on `read_records(pi_shed)[1:]`.
@@ -273,7 +274,8 @@ messages_table(conversation(claude_pancakes))
 # dicts, and the uuid of the record to walk up from. It returns the list of the **uuids** of the results
 # that the walk loses, in the order of the file.
 #
-# - Every record has a `"type"`. Ignore those with no `"uuid"`. All the others have a `"parentUuid"`.
+# - Every record has a `"type"`. Ignore the bookkeeping ones that have no `"uuid"`. All the others have a
+#   `"parentUuid"`, and a parent comes before its children.
 # - The **path** starts at `leaf`, and follows `"parentUuid"` through records of any type, until that is
 #   `None` or names no record. It follows no other field.
 # - A **reply** is all the records of type `"assistant"` that share a `record["message"]["id"]`.
@@ -475,7 +477,8 @@ after_a_kill(killed)
 # | `"half a character"` | a message with any text, however deep in its content, that cannot be encoded as UTF-8 |
 #
 # The last is what you get from cutting an emoji in two, as in `"\ud83e"`. A call with a repeated id waits
-# like any other. Do not change the messages. You can try your function on `conversation(killed[1])`.
+# like any other. If two calls in one message share an id, you may let one result answer both, or wait for
+# two. Do not change the messages. You can try your function on `conversation(killed[1])`.
 
 
 # %%
@@ -521,7 +524,8 @@ check("audit_request", audit_request)
 # **Why this works.** Pairing is about place as well as id, so we keep the calls that are waiting now apart
 # from all that we have ever seen. A result that comes too late is then two faults: its call went
 # unanswered, and it is stray. The test after the loop is the one that finds a kill. Notice too what no
-# audit can find: the tidied pancake session passes. A request can be valid and have lost nearly everything.
+# audit can find: the baking session that we tidied passes. A request can be valid and have lost nearly
+# everything.
 
 # %% [markdown]
 # ## Your own agent
@@ -619,7 +623,7 @@ quiz("stand_in_result", "b")
 #
 # Our readers differ from the agents too. They never write, they say what was lost, and they show what is
 # stored: not the stand-in results and wrappers that an agent adds as it sends. For Claude Code they also
-# leave out what its SDK does, such as attachments and `isMeta` records, some of which do reach the model.
+# skip the records that its SDK skips, such as attachments and `isMeta` ones, some of which do reach the model.
 #
 # That is the end of the course. Four agents, four formats, and one idea: what an agent remembers is a
 # function of its log. When the next agent comes along, find the file, work out the function, and break a copy.

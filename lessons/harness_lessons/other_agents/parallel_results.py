@@ -1,6 +1,6 @@
 """`parallel_results`: the results that a plain walk up Claude Code's tree loses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from hypothesis import strategies as st
@@ -43,11 +43,13 @@ def call(uuid: str, parent: str | None, reply: str = "r1") -> Json:
     return record("assistant", uuid, parent, message={"id": reply, "role": "assistant", "content": [block]})
 
 
-def result(uuid: str, parent: str | None, *before: Json) -> Json:
-    return prompt(uuid, parent, [*before, {"type": "tool_result", "tool_use_id": f"call-{parent}", "content": "done"}])
+def result(uuid: str, parent: str | None, *, before: Sequence[Json] = (), after: Sequence[Json] = ()) -> Json:
+    block = {"type": "tool_result", "tool_use_id": f"call-{parent}", "content": "done"}
+    return prompt(uuid, parent, [*before, block, *after])
 
 
 A, B = call("a", None), call("b", "a")
+REMARK = record("assistant", "t", "a", message={"id": "r1", "role": "assistant", "content": [TEXT]})
 TRANSCRIPTS = [
     ([A, result("x", "a")], "x"),
     ([A, B, result("x", "a"), result("y", "b")], "y"),
@@ -55,7 +57,13 @@ TRANSCRIPTS = [
     ([A, B, result("x", "a"), result("y", "b")], "x"),  # the leaf is not the last line
     ([SNAPSHOT, A, record("progress", "p", "a"), result("x", "a")], "x"),
     ([A, prompt("p", "a", "what is a tool_result?"), prompt("q", "a", [TEXT]), prompt("r", "a")], "r"),
-    ([A, B, result("x", "a", TEXT), result("y", "b")], "y"),  # its first block is not the result
+    ([A, B, result("x", "a", before=[TEXT]), result("y", "b")], "y"),
+    ([A, B, result("x", "a", after=[TEXT]), result("y", "b")], "y"),
+    ([A, result("p", "a") | {"type": "progress"}, result("x", "a")], "x"),  # only a user record is a result
+    ([A, REMARK, result("y", "t"), result("x", "a")], "x"),  # its parent is in the reply, and is no call
+    ([A, result("y", "a"), result("z", "y"), result("x", "a")], "x"),  # only its grandparent is in the reply
+    ([A, call("b", "a", "r2"), result("y", "b"), result("x", "a")], "x"),  # the next record is another reply
+    ([A, result("x", "a"), call("b", "x"), result("y", "b")], "x"),  # the reply goes on after a result
     ([prompt("p", None), call("a", "p"), result("x", "a"), prompt("q", "p")], "q"),  # the user went back
     ([A, result("x", "a"), call("b", "x", "r2"), result("y", "b"), prompt("p", "x")], "p"),
     ([prompt("p", None), result("x", "p"), prompt("q", "p")], "q"),  # it hangs from no reply
@@ -87,6 +95,10 @@ def is_result(record: Json) -> bool:
     return kind(record) == "tool_result"
 
 
+def block_types(record: Json) -> list[str]:
+    return [block["type"] for block in record["message"]["content"]]
+
+
 def walk(records: list[Json], leaf: str) -> list[Json]:
     by_uuid, path = {it["uuid"]: it for it in records if "uuid" in it}, []
     while leaf in by_uuid:
@@ -110,7 +122,7 @@ def lost(
     return [it["uuid"] for it in records if wanted(it) and it["parentUuid"] in uuids and it not in path]
 
 
-@exercise.mistake("Every result that is off the path is returned. One on a branch that the user left must stay lost.")
+@exercise.mistake("Every result that is off the path is returned. Leave out those on a branch that the user left.")
 def rescues_abandoned_results(records: list[Json], leaf: str) -> list[str]:
     return [it["uuid"] for it in records if is_result(it) and it not in walk(records, leaf)]
 
@@ -133,7 +145,22 @@ def rescues_prompts(records: list[Json], leaf: str) -> list[str]:
 
 @exercise.mistake("Only the first block of a record is looked at. The `tool_result` may be any of them.")
 def looks_at_the_first_block(records: list[Json], leaf: str) -> list[str]:
-    return lost(records, leaf, wanted=lambda it: is_result(it) and it["message"]["content"][0]["type"] == "tool_result")
+    return lost(records, leaf, wanted=lambda it: is_result(it) and block_types(it)[0] == "tool_result")
+
+
+@exercise.mistake("Only the last block of a record counts. The `tool_result` may be any of them.")
+def looks_at_the_last_block(records: list[Json], leaf: str) -> list[str]:
+    return lost(records, leaf, wanted=lambda it: is_result(it) and block_types(it)[-1] == "tool_result")
+
+
+@exercise.mistake("A result that also holds other blocks is passed over. One `tool_result` among them is enough.")
+def allows_no_other_block(records: list[Json], leaf: str) -> list[str]:
+    return lost(records, leaf, wanted=lambda it: is_result(it) and set(block_types(it)) == {"tool_result"})
+
+
+@exercise.mistake("The walk follows `logicalParentUuid`, back past a compaction. Follow only `parentUuid`.")
+def follows_the_logical_parent(records: list[Json], leaf: str) -> list[str]:
+    return lost([it | {"parentUuid": it.get("parentUuid") or it.get("logicalParentUuid")} for it in records], leaf)
 
 
 @exercise.mistake("The walk starts at the file's last record. Start it at `leaf`.")
@@ -147,14 +174,16 @@ def sorts_by_uuid(records: list[Json], leaf: str) -> list[str]:
 
 
 def describe(records: list[Json], leaf: str) -> tuple[str, str]:
+    links = ["uuid", "parentUuid"] + ["logicalParentUuid"] * any("logicalParentUuid" in it for it in records)
+
     def row(it: Json) -> list[str]:
         content = it.get("message", {}).get("content", "")
         blocks = f"[{', '.join(block['type'] for block in content)}]" if isinstance(content, list) else repr(content)
-        links = [it.get("uuid", ""), str(it.get("parentUuid", ""))]
+        uuids = [str(it.get(link, "")) for link in links]
         mark = "leaf" if it.get("uuid") == leaf else ""
-        return [*links, it["type"], reply_of(it) or "", blocks if content else "", mark]
+        return [*uuids, it["type"], reply_of(it) or "", blocks if content else "", mark]
 
-    return describe_rows(["uuid", "parentUuid", "type", "message.id", "content", ""], list(map(row, records)))
+    return describe_rows([*links, "type", "message.id", "content", ""], list(map(row, records)))
 
 
 def with_leaf(records: list[Json]) -> tuple[list[Json], str]:

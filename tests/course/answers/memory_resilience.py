@@ -2,6 +2,7 @@ import hashlib
 import json
 import tempfile
 import threading
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from functools import partial
@@ -9,6 +10,7 @@ from itertools import cycle
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from harness import disk
 from harness.course import scratch
@@ -317,7 +319,45 @@ def with_digest_last():
     return store_with(seal=seal, unseal=unseal, locked=lambda self: disk.lock(self.path))
 
 
+def parses_the_checksum(self, line):
+    with suppress(ValueError):
+        if int(line[:8], 16) == zlib.crc32(line[8:]):
+            return line[8:]
+    raise RemoteMemoryCorruptionError("damaged")
+
+
+def trusts_the_separator():
+    def seal(self, body):
+        return b"%d %s" % (zlib.crc32(body), body)
+
+    def unseal(self, line):
+        _checksum, body = line.split(b" ", 1)
+        if seal(self, body) != line:
+            raise RemoteMemoryCorruptionError("damaged")
+        return body
+
+    return store_with(seal=seal, unseal=unseal)
+
+
+def appending(*, among=slice(None), is_repeat=str.__eq__, view=lambda source: source):
+    def append(self, memory_id, content, source):
+        with self.locked():
+            for old in self.read_all()[among]:
+                if is_repeat(old.memory_id, memory_id):
+                    same = (old.content, view(old.source)) == (content, view(source))
+                    raise (RemoteMemoryDuplicateError if same else RemoteMemoryConflictError)(memory_id)
+            self.write(memory_id, content, source)
+
+    return store_with(append=append)
+
+
 right("my_store")(RemoteMemoryStore)
+right("my_store")(store_with(unseal=parses_the_checksum))
+wrong("my_store", "DoesNotWaitItsTurn")(store_with(locked=lambda self: FileLock(f"{self.path}.lock", timeout=0)))
+wrong("my_store", "ParsesBeforeChecking")(trusts_the_separator())
+wrong("my_store", "repeat-stored")(appending(among=slice(-1, None)))
+wrong("my_store", "broken-contract")(appending(is_repeat=str.__contains__))
+wrong("my_store", "ComparesOnlyContent")(appending(view=lambda source: source.source_id))
 right("my_store")(with_digest_last())
 wrong("my_store", "LooksBeforeLocking")(store_with(locked=lambda self: nullcontext()))
 wrong("my_store", "cannot-be-sent")(store_with(mutex=threading.Lock(), locked=lambda self: self.mutex))

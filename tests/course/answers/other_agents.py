@@ -70,6 +70,21 @@ def compacts_what_is_already_compacted(entries):
     return [it["id"] for it in context if it["type"] in SPEAKING]
 
 
+@wrong("active_branch", "searches_the_whole_path")
+def finds_the_first_kept_anywhere(entries):
+    path = ancestors(entries, entries[-1]) if entries else []
+    places = {it["id"]: at for at, it in enumerate(path)}
+    if summary := next((it for it in reversed(path) if it["type"] == "compaction"), None):
+        start = places.get(summary["firstKeptEntryId"], places[summary["id"]])
+        path = [summary] + [it for it in path[start:] if it["type"] != "compaction"]
+    return [it["id"] for it in path if it["type"] in SPEAKING]
+
+
+@wrong("active_branch", "wrong-answer")
+def keeps_custom_messages(entries):
+    return folds_down_the_path([it | {"type": it["type"].removeprefix("custom_")} for it in entries])
+
+
 @wrong("active_branch", "changed-input")
 def reverses_the_entries(entries):
     ids = folds_down_the_path(entries)
@@ -203,6 +218,15 @@ def reports_one_fault_a_message(messages):
     return set(dict(sorted(audits_each_exchange(messages))).items())
 
 
+@wrong("audit_request", "wrong-answer")
+def looks_two_levels_down(messages):
+    def has_half(message):
+        blocks = [inner for block in message["content"] for inner in block.get("content", [block])]
+        return cannot_be_encoded({"content": [it.get("text") or it.get("arguments") for it in blocks]})
+
+    return counts_the_waiting_calls(messages, has_half=has_half)
+
+
 @wrong("audit_request", "wrong-type")
 def returns_a_list(messages):
     return sorted(audits_each_exchange(messages))
@@ -251,7 +275,22 @@ def takes_all_off_the_path(records, leaf):
     return [it["uuid"] for it in records if holds_a_result(it) and it["uuid"] not in uuids_up_from(records, leaf)]
 
 
+@wrong("parallel_results", "allows_no_other_block")
+def wants_all_blocks_to_be_results(records, leaf):
+    def is_result(record):
+        return holds_a_result(record) and all(it["type"] == "tool_result" for it in record["message"]["content"])
+
+    return asks_of_each_result(records, leaf, is_result=is_result)
+
+
 @wrong("parallel_results", "wrong-answer")
+def overlooks_the_type(records, leaf):
+    return asks_of_each_result(
+        records, leaf, is_result=lambda record: "message" in record and holds_a_result(record | {"type": "user"})
+    )
+
+
+@wrong("parallel_results", "follows_the_logical_parent")
 def walks_through_a_compaction(records, leaf):
     def link(record):
         return record["parentUuid"] or record.get("logicalParentUuid")
