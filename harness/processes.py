@@ -61,10 +61,10 @@ class Child:
         self.family, self._killing, self._killed = Family(), threading.Lock(), False
         with ExitStack() as files:
             self._errors = files.enter_context(tempfile.TemporaryFile())
-            options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._errors} | options
+            streams: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._errors}
             env = {**(os.environ if env is None else env), **self.family.mark}
             self.process: subprocess.Popen[bytes] = subprocess.Popen(
-                command, env=env, start_new_session=True, **options
+                command, env=env, start_new_session=True, **streams | options
             )
             files.pop_all()
         assert self.process.stdin and self.process.stdout

@@ -47,9 +47,9 @@ def messages(events: Sequence[Event]) -> list[Message]:
         else:
             following[event.seq] = following[previous]
         following[previous] = event.seq
-        for message in derive_messages([Event(event.type, event.seq, event.time, event.data, surface_op="append")]):
-            role = "tool" if event.type == "tool/result" else str(message["role"])
-            lines = message_text(message).replace("\r\n", "\n").expandtabs(4).split("\n")
+        for sent in derive_messages([Event(event.type, event.seq, event.time, event.data, surface_op="append")]):
+            role = "tool" if event.type == "tool/result" else str(sent["role"])
+            lines = message_text(sent).replace("\r\n", "\n").expandtabs(4).split("\n")
             found[event.seq] = Message(event.seq, role, "\n".join(map(visible, lines)))
     for seq, message in found.items():
         message.shadowed_at = shadowed_at.get(seq)

@@ -69,8 +69,10 @@ def blame(error: BaseException) -> Wrong:
     if isinstance(error, Wrong):
         return error
     frames = learners_frames(error)[-1:]
+    named = [frame.name for frame in learners_frames(error) if frame.name.isidentifier()]  # not <listcomp>
     where = [
-        _("line {number}, in {function}").format(number=frame.lineno, function=frame.name) + f"\n    {frame.line}"
+        _("line {number}, in {function}").format(number=frame.lineno, function=(named or [frame.name])[-1])
+        + f"\n    {frame.line}"
         for frame in frames
     ]
     said = "".join(traceback.format_exception_only(error)).strip().replace(str(scratch_root()), "…")

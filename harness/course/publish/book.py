@@ -16,7 +16,7 @@ from harness.course.cells import CHECK_IMPORT, NOTEBOOK_ONLY, QUIZ_CALL
 from harness.course.files import PROJECT, scratch
 from harness.course.marks.kernels import execute
 from harness.course.publish import prose
-from harness.course.publish.catalogues import PAGES
+from harness.course.publish.catalogues import PAGES, with_region
 from harness.course.publish.sources import as_saved, read_source
 from harness.course.show.cards import TEMPLATES
 from harness.course.syllabus import LESSONS, all_questions
@@ -110,7 +110,7 @@ def _write_pages(source: Path, editions: Sequence[str]) -> None:
         "docs/teaching/index.md": _toctree([f"/{name.removesuffix('.md')}" for name in notes], ""),
         "conf.py": (
             f"project = html_title = {_('How an agent remembers')!r}\n"
-            f"language = {i18n.language()!r}\nhtml_context = {{'editions': {others!r}}}\n"
+            f"language = {with_region(i18n.language())!r}\nhtml_context = {{'editions': {others!r}}}\n"
         ),
     }
     for name, text in additions.items():

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import nbformat
-from babel.core import get_global
 from nbclient.exceptions import CellExecutionError
 from nbformat import NotebookNode
 
@@ -74,8 +73,7 @@ def _translated_pages() -> Iterator[tuple[Path, bytes]]:
     """README.md gives README.zh-CN.md. Each stands beside its original, and links to what else is translated."""
     stems = "|".join(Path(page).stem for page in catalogues.PAGES)
     for language in languages()[1:]:
-        likely = get_global("likely_subtags").get(language, language).split("_")
-        suffix = f".{likely[0]}-{likely[-1]}.md"
+        suffix = f".{catalogues.with_region(language).replace('_', '-')}.md"
         for original in map(PROJECT.joinpath, catalogues.PAGES):
             with speaking(language):
                 text = prose.translate(original.read_text(encoding="utf-8"))

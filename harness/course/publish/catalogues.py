@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from babel import Locale, UnknownLocaleError
+from babel.core import get_global
 from babel.messages import Catalog, Message, extract, pofile
 from markdown_it import MarkdownIt
 
@@ -27,6 +28,12 @@ METHODS = {".py": "python", ".html": "jinja2.ext:babel_extract"}
 PLACEHOLDER = re.compile(r"\{\w+[^{}\s]*\}")
 MARKDOWN = MarkdownIt().enable("table")
 Sentence = tuple[str | tuple[str, ...], str]  # a message, and the name of the file that it is in
+
+
+def with_region(language: str) -> str:
+    """A language with the region where it is likeliest: zh_CN for zh."""
+    parts = get_global("likely_subtags").get(language, language).split("_")
+    return f"{parts[0]}_{parts[-1]}"
 
 
 def templates(language: str) -> dict[Path, Catalog]:

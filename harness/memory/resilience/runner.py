@@ -30,7 +30,7 @@ def evaluate(
     results = [
         {
             "case_id": name,
-            "contract": _(inspect.getdoc(cases[name]) or ""),
+            "contract": _(contract) if (contract := inspect.getdoc(cases[name])) else "",
             "observed": outcome.observed,
             "evidence": outcome.evidence,
             "passed": outcome.result == "PASS",
