@@ -221,11 +221,13 @@ def try_a_memory(trial: Trial) -> None:
 
 def try_repeats(trial: Trial) -> None:
     """Ids that are nearly the same, and then repeats of each that are exact or nearly so."""
-    memories = [(name, "Six guests", CHAT) for name in ("m10", "m1", "M1")]
-    for memory in memories:
+    ids = ["m10", "m1", "M1"]
+    memories = [(name, "Six guests", CHAT) for name in ids]
+    for at, memory in enumerate(memories):
         told = outcome(partial(trial.use, partial(append, memory)))
         advice = _("A memory is new unless a stored one has exactly its id, whatever its content.")
-        require(_("a new id is refused"), "stored", told, repr(memories), advice=advice)
+        summary = _("the new id `{new}` is refused, after {stored}").format(new=ids[at], stored=ids[:at])
+        require(summary, "stored", told, advice=advice)
     for name, content, source in memories:
         for repeat, due in (
             ((name, content, source), DUPLICATE),
