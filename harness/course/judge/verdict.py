@@ -30,8 +30,8 @@ class Verdict(msgspec.Struct, frozen=True):
 
     def card(self) -> Card:
         tone: Tone = "right" if self.passed else "neutral" if self.status in ("not started", "not judged") else "wrong"
-        offer = _("Stuck? Run `{call}`.").format(call=f'hint("{self.exercise}")')
-        closing = self.advice if self.status in ("passed", "not judged") else f"{self.advice} {offer}".strip()
+        offer = _("{advice} Stuck? Run `{call}`.").format(advice=self.advice, call=f'hint("{self.exercise}")')
+        closing = self.advice if self.status in ("passed", "not judged") else offer.strip()
         parts = (*map(Block, self.details), *filter(None, [closing]))
         return Card(tone, f"{self.exercise}: {self.summary}", parts)
 
