@@ -19,7 +19,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.add_cleanup(lambda: shutil.rmtree(home, ignore_errors=True))
     config.add_cleanup(patch.undo)
     for name in list(os.environ):
-        if name.startswith(("XDG_", "JUPYTER", "IPYTHON", "MPLCONFIGDIR", "DSH_")):
+        if name.startswith(("XDG_", "JUPYTER", "IPYTHON", "MPLCONFIGDIR", "DSH_", "HARNESS_LANGUAGE")):
             patch.delenv(name)
     for name in ("HOME", "USERPROFILE"):
         patch.setenv(name, str(home))

@@ -1,4 +1,4 @@
-"""A course folder from release 0.1.0, solved then and never touched since, is still solved."""
+"""A course folder from any release, solved then and never touched since, is still solved."""
 
 import json
 import shutil
@@ -10,16 +10,13 @@ import pytest
 
 from harness.agent import Agent, Call, Reply, ScriptedModel
 from harness.agent.bundle import load_plugins
+from harness.course.files import NOTEBOOKS
+from harness.course.marks.notebooks import open_notebook
 from harness.session import Session, message_text
 
-RELEASE = Path(__file__).parent / "samples" / "release-0.1.0"
-NOTEBOOKS = sorted(path.name for path in RELEASE.glob("*.ipynb"))
-ADDED_SINCE = {"my_store"}  # stretch exercises that those notebooks could not hold
-
-
-@pytest.fixture
-def folder(tmp_path):
-    return shutil.copytree(RELEASE, tmp_path / "my-course")
+SAMPLES = Path(__file__).parent / "samples"
+FIRST = SAMPLES / "release-0.1.0"
+ADDED_SINCE = {"my_store"}  # stretch exercises that the first release could not hold
 
 
 def run(*arguments, cwd):
@@ -29,24 +26,34 @@ def run(*arguments, cwd):
     return done.stdout
 
 
-def test_every_lesson_of_the_release_is_frozen():
-    assert [name[:2] for name in NOTEBOOKS] == [f"{number:02}" for number in range(7)]
+@pytest.mark.parametrize(("version", "lessons"), [("0.1.0", 7), ("0.2.0", 9)])
+def test_every_lesson_of_a_release_is_frozen(version, lessons):
+    names = sorted(path.name for path in (SAMPLES / f"release-{version}").glob("*.ipynb"))
+    assert [name[:2] for name in names] == [f"{number:02}" for number in range(lessons)]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", NOTEBOOKS)
-def test_it_is_still_marked_solved_and_no_cell_fails(name, folder):
-    lines = [line.split() for line in run("harness", "check", "--timeout", "120", name, cwd=folder).splitlines()]
+@pytest.mark.parametrize(
+    "path", sorted(SAMPLES.glob("release-*/*.ipynb")), ids=lambda it: f"{it.parent.name}-{it.stem}"
+)
+def test_it_is_still_marked_solved_and_no_cell_fails(path, tmp_path):
+    if open_notebook(path).code == open_notebook(NOTEBOOKS / "solutions" / path.name).code:
+        pytest.skip("it is still today's solution, which nbval runs")
+    folder = shutil.copytree(path.parent, tmp_path / "my-course")
+    lines = [line.split() for line in run("harness", "check", "--timeout", "120", path.name, cwd=folder).splitlines()]
     assert any(line[:1] == ["✓"] for line in lines)
-    assert [line for line in lines if line[:1] in (["✗"], ["·"], ["?"], ["!"]) and line[1] not in ADDED_SINCE] == []
+    excused = ADDED_SINCE if path.parent == FIRST else ()
+    assert [line for line in lines if line[:1] in (["✗"], ["·"], ["?"], ["!"]) and line[1] not in excused] == []
 
 
-def test_its_conftest_and_settings_still_drive_pytest(folder):
-    assert " passed" in run("pytest", NOTEBOOKS[0], cwd=folder)
+@pytest.mark.slow
+@pytest.mark.parametrize("release", sorted(SAMPLES.glob("release-*")), ids=lambda it: it.name)
+def test_its_conftest_and_settings_still_drive_pytest(release, tmp_path):
+    assert "2 passed" in run("pytest", "00_session_log.ipynb", cwd=shutil.copytree(release, tmp_path / "my-course"))
 
 
 def test_a_bundle_that_it_built_still_loads_and_runs(tmp_path):
-    shutil.copy(RELEASE / "plugin.zip", tmp_path)
+    shutil.copy(FIRST / "plugin.zip", tmp_path)
     checker = [sys.executable, "-c", "print('no'); raise SystemExit(1)"]
     settings = {"plugins": ["plugin.zip"], "comment_checker": checker}
     (tmp_path / "settings.json").write_text(json.dumps(settings), encoding="utf-8")

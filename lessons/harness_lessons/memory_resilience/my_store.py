@@ -286,7 +286,7 @@ def was_refused_by_unseal(trial: Trial, data: bytes) -> bool:
 def try_a_gate(name: str, mistake: Any, trial: Trial) -> None:
     for claim, (seen, demanded) in CASES[name](trial).items():
         summary = _("it fails the gate `{gate}`, at: {claim}").format(gate=name, claim=_(claim))
-        require(summary, demanded, seen, advice=_(CASES[name].__doc__ or ""), mistake=mistake)
+        require(summary, demanded, seen, advice=_(str(CASES[name].__doc__)), mistake=mistake)
 
 
 def append_and_stand_still(store: Any) -> None:

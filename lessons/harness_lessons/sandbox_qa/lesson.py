@@ -292,7 +292,7 @@ service.start("monday", nightly, lambda node: None).admission
 # a fix has shipped, and takes about 60.
 
 # %% [markdown] tags=["notebook-only"]
-# If you come back in a new kernel, run the first code cell again.
+# If you come back to it in a new kernel, first choose Run > Run All Above Selected Cell.
 
 # %% [markdown]
 # ## Green tests, and the bug still ships
