@@ -6,7 +6,7 @@ import pytest
 
 HERE = Path(__file__).parent
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
-needs_posix = pytest.mark.skipif(sys.platform == "win32", reason="needs a shell, signals or a limit on file size")
+needs_posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no sh, SIGTERM or limit on file size")
 
 
 def agent(*habits):

@@ -27,10 +27,11 @@ SUBTLER_TWINS = [
 ]
 
 
-@needs_posix
 def test_a_right_agent_passes_every_gate():
     report = drill(agent())
-    assert (report.result, list(report.gates)) == ("PASS", list(GATES)), report
+    unstaged = {"full_disk": "SKIP"} if sys.platform == "win32" else {}  # Windows has no limit on file size.
+    assert {name: gate.result for name, gate in report.gates.items()} == dict.fromkeys(GATES, "PASS") | unstaged, report
+    assert report.result == ("SKIP" if unstaged else "PASS")
 
 
 @pytest.mark.parametrize(("habit", "gate", "code"), TWINS)

@@ -32,7 +32,9 @@ from harness.memory import (
 
 CHAT = MemorySource("chat")
 SAMPLE = Path(__file__).parents[1] / "samples" / "memory" / "v1.jsonl"
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX links or modes")
+posix_only = pytest.mark.skipif(
+    sys.platform == "win32", reason="Windows has no modes, and keeps links for administrators"
+)
 
 
 def reopen(path, user_id="alice", **options):

@@ -13,7 +13,9 @@ import pytest
 from harness.sandbox import Limits, Sandbox
 from tests.sandbox.support import RAN, checks, eventually, is_gone, python, report_on
 
-posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, symlinks or pipes")
+posix = pytest.mark.skipif(
+    os.name != "posix", reason="Windows has no such signals, modes or pipes, and keeps links for administrators"
+)
 SETTINGS = str(Path("~/.harness/settings.json"))
 
 
@@ -133,7 +135,8 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux hands orp
 def test_no_descendant_survives(caller, tmp_path, options):
     report = report_on(caller, SLEEPER.format(options=options) + NOTE_PID, tmp_path / "pid")
     assert (report["result"], checks(report)) == ("FAIL", ["processes"])
-    assert report["cleanup"] == {"sandbox_removed": True, "processes_gone": True, "stray_processes": 1}
+    strays = 2 if sys.platform == "win32" and sys.prefix != sys.base_prefix else 1  # There, a venv adds a launcher.
+    assert report["cleanup"] == {"sandbox_removed": True, "processes_gone": True, "stray_processes": strays}
     assert is_gone((tmp_path / "pid").read_text())
 
 

@@ -33,7 +33,7 @@ def test_a_folder_in_no_work_tree_is_refused(tmp_path):
         evidence_folder("a", tmp_path)
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs symlinks")
+@pytest.mark.skipif(os.name != "posix", reason="Windows keeps symbolic links for administrators")
 @pytest.mark.parametrize(
     "link", [".harness", ".harness/evidence", ".harness/evidence/a", ".harness/evidence/a/README.md"]
 )

@@ -117,6 +117,7 @@ def test_a_refusal_comes_before_anything_runs(monkeypatch, tmp_path, slug, says)
 
 def test_qa_passes_under_an_ascii_locale_in_a_folder_with_a_chinese_name(tmp_path):
     (temp := tmp_path / "临时").mkdir()
-    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "TMPDIR": str(temp), "HOME": str(tmp_path)}
+    home = dict.fromkeys(["HOME", "USERPROFILE"], str(tmp_path))
+    env = os.environ | home | {"LC_ALL": "C", "PYTHONUTF8": "0", "TMPDIR": str(temp)}
     ran = subprocess.run([sys.executable, "-m", "harness", "qa"], cwd=tmp_path, env=env, capture_output=True)
     assert json.loads(ran.stdout)["result"] == "PASS", ran.stdout
