@@ -18,6 +18,7 @@ from tests.logs import harness
 
 COUNT, DERIVE = solution_of("count_by_type"), solution_of("derive_messages")
 WRONG = "def count_by_type(events):\n    raise ValueError('<script>alert(1)</script>')"
+HOSTILE = "=SUM(1) & 'b'" if sys.platform == "win32" else "=SUM(1) & <b>"  # Windows allows no < in a file's name.
 
 
 def statuses(marks):
@@ -29,7 +30,7 @@ def graded(tmp_path_factory):
     folder = tmp_path_factory.mktemp("class")
     lying = bare(WRONG, DERIVE, "check = print", 'check("count_by_type", count_by_type)')
     lying.cells[-1].outputs = [nbformat.v4.new_output("stream", text="✓ count_by_type")]
-    save(lying, folder / "=SUM(1) & <b>.ipynb")
+    save(lying, folder / f"{HOSTILE}.ipynb")
     save(bare("import os; os._exit(1)", "from helper import *", DERIVE), folder / "李华" / "week 1" / "final.ipynb.txt")
     (folder / "李华" / "week 1" / "helper.py").write_text(COUNT, encoding="utf-8")
     (folder / "cut.ipynb").write_text(json.dumps(notebook_with())[:500], encoding="utf-8")
@@ -48,7 +49,7 @@ def test_every_learner_keeps_a_row(graded):
     header, *rows = csv.reader(data.decode("utf-8-sig").split("\r\n")[:-1])
     assert header[1:] == list(LESSON_OF)
     assert {row[0]: "".join(row[1:]).rstrip("0") for row in rows} == {
-        "'=SUM(1) & <b>": "01",
+        f"'{HOSTILE}": "01",
         "cut": "",
         "late": "",
         "nothing": "",
@@ -59,7 +60,7 @@ def test_every_learner_keeps_a_row(graded):
 
 def test_the_report_is_escaped_self_contained_and_names_each_problem(graded):
     page = (graded / "report.html").read_text(encoding="utf-8")
-    assert not any(text in page for text in ("<script", "<b>", "<link", "src=", "http://", "https://"))
+    assert not any(text in page for text in ("<script", HOSTILE, "<b>", "<link", "src=", "http://", "https://"))
     expected = (
         "&lt;script&gt;",
         "kernel dead",
