@@ -1,6 +1,7 @@
 """Small logs, spelled by hand, for the tests that damage them."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -51,4 +52,5 @@ def spelled(events):
 
 def harness(*arguments, **options):
     command = [sys.executable, "-m", "harness", *map(str, arguments)]
+    options.setdefault("env", os.environ | {"PYTHONIOENCODING": "utf-8"})  # On Windows a pipe is not UTF-8 unasked.
     return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=600, check=False, **options)
