@@ -261,15 +261,18 @@ def _after_kill(wreck: Trial, torn: bytes, *, acknowledged: bool) -> Findings:
 
 
 def _worst(attempts: Iterable[Findings], sound: Trial, due: list[str]) -> Findings:
-    """The findings of the first attempt that broke a claim, or else of the first of all."""
+    """The findings of the first attempt that broke a claim, or else of the first that the store had to refuse."""
     if (stored := calls.ids(sound.copy())) != due:
         return {N_("before any damage"): (stored, due)}
-    first = None
+    held = []
     for findings in attempts:
         if any(seen != demanded for seen, demanded in findings.values()):
             return findings
-        first = first or findings
-    return first or {N_("memories found in the store's folder"): (False, True)}
+        held.append(findings)
+    if not held:
+        return {N_("memories found in the store's folder"): (False, True)}
+    # The very first may show no damage: on Windows, an append begins by making its lock file again.
+    return next((findings for findings in held if (CORRUPT, CORRUPT) in findings.values()), held[0])
 
 
 def _refused_or_whole(read: Any, whole: Any) -> tuple[str, str]:
