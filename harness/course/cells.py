@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 
+BEGIN, END, STARTER = "# BEGIN SOLUTION", "# END SOLUTION", "# STARTER:"
 CHECK_CALL = re.compile(r"""\bcheck\(\s*["'](\w+)["']""")
 QUIZ_CALL = re.compile(r'\bquiz\("(\w+)", "([\w?])"\)')
 CHECK_IMPORT = "from harness.course import check, hint\n\n"  # So that a check runs in a fresh kernel too.

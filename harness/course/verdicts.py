@@ -1,11 +1,13 @@
 """From an answer to its verdict, with each failure put at the right door: the learner's or the course's."""
 
+import linecache
 import subprocess
 import sys
 import traceback
 from typing import Any
 
 from harness.course import syllabus
+from harness.course.cells import STARTER
 from harness.course.judge.running import catching_prints
 from harness.course.judge.verdict import Verdict
 from harness.course.judge.wrong import CannotJudge, Wrong, blame, learners_frames, not_started
@@ -50,11 +52,15 @@ def run_answer_cell(exercise_id: str, edition: str) -> Any:
     from harness.course.publish.sources import answer_to  # Most checks do not wait for jupytext.
 
     names: dict[str, Any] = {"__name__": "__main__"}
-    exec(compile(getattr(answer_to(exercise_id), edition), "<answer cell>", "exec"), names)
+    source, file = getattr(answer_to(exercise_id), edition), f"<the {edition} of {exercise_id}>"
+    linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)  # As a kernel does for a cell.
+    exec(compile(source, file, "exec"), names)
     return names[exercise_id]
 
 
 def _failed(exercise_id: str, wrong: Wrong) -> Verdict:
+    if wrong.unreached and wrong.unreached <= _starter_lines(exercise_id):
+        wrong = not_started()
     advice, name = wrong.advice, ""
     if wrong.mistake is not None:
         mistake = syllabus.exercise(exercise_id).find_mistake(wrong.mistake)
@@ -64,6 +70,11 @@ def _failed(exercise_id: str, wrong: Wrong) -> Verdict:
         summary = shorten(_("{failure} on {input}").format(failure=failure, input=wrong.input), WIDEST)
     details = tuple(map(_clipped, wrong.details))
     return Verdict(exercise_id, wrong.status, summary, details, shorten(advice, 2 * WIDEST), wrong.code, name, failure)
+
+
+def _starter_lines(exercise_id: str) -> set[str]:
+    source = (syllabus.LESSON_OF[exercise_id].folder / "lesson.py").read_text(encoding="utf-8")
+    return {line.partition(STARTER)[2].strip() for line in source.split("\n")}
 
 
 def _not_judged(exercise_id: str, error: BaseException) -> Verdict:

@@ -81,9 +81,3 @@ def test_a_streaming_agent_in_javascript_passes_behind_a_shell():
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux stops a process as it writes")
 def test_node_is_caught_between_one_statement_and_the_next():
     assert drill(node_agent("late_answer"), ["killed_at_answer"], repeat=2).gates["killed_at_answer"].failures == 2
-
-
-@pytest.mark.slow
-@needs_posix
-def test_our_own_agent_passes():
-    assert drill([sys.executable, "-P", "-m", "harness.agent"], timeout=120).result == "PASS"

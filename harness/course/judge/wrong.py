@@ -41,6 +41,7 @@ class Wrong(Exception):
         self.error: BaseException | None = None  # what the answer raised
         self.case: tuple[Any, ...] | None = None  # the arguments that `for_all` found
         self.input = ""  # those in a phrase
+        self.unreached: set[str] = set()  # the statements below a leftover `raise NotImplementedError`
 
     def on(self, phrase: str, listing: str = "") -> "Wrong":
         """Say which input it failed on: a phrase such as "a log of 2 events", and a block that shows it."""
@@ -121,7 +122,9 @@ def _stub(frames: list[traceback.FrameSummary], where: list[str]) -> Wrong:
             if any(isinstance(line, ast.Raise) and line.lineno == frame.lineno for line in block[:-1]):
                 advice = _("Your code below that line is never reached. Delete the line.")
                 summary = _("the starter's `raise NotImplementedError` is still there")
-                return Wrong("leftover-stub", summary, *where, advice=advice, status="raised")
+                wrong = Wrong("leftover-stub", summary, *where, advice=advice, status="raised")
+                wrong.unreached = {ast.unparse(line) for line in block if line.lineno > (frame.lineno or 0)}
+                return wrong
         for block in (node.body for node in nodes if isinstance(node, ast.ClassDef)):
             if any(isinstance(method, ast.FunctionDef) and method.name == frame.name for method in block):
                 advice = _("`{method}` is still to be written. Write it, run its cell, then run this one again.")

@@ -9,12 +9,11 @@ import jupytext
 import nbformat
 from nbformat import NotebookNode
 
-from harness.course.cells import CHECK_CALL, CHECK_IMPORT, NOTEBOOK_ONLY, QUIZ_CALL, edition_of
+from harness.course.cells import BEGIN, CHECK_CALL, CHECK_IMPORT, END, NOTEBOOK_ONLY, QUIZ_CALL, STARTER, edition_of
 from harness.course.publish import prose
 from harness.course.syllabus import LESSON_OF, LESSONS
 from harness.i18n import ENGLISH, speaking
 
-BEGIN, END, STARTER = "# BEGIN SOLUTION", "# END SOLUTION", "# STARTER:"
 LANGUAGE_CELL = 'from harness.course import use_language\n\nuse_language("{language}")'
 NOTEBOOK_FORMAT = 1  # of what we put in a notebook's metadata
 
