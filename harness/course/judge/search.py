@@ -2,12 +2,14 @@
 
 import random
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
+from unittest import mock
 
 import hypothesis
 from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import NoSuchExample
+from hypothesis.internal.conjecture import providers
 from hypothesis.strategies import SearchStrategy
 
 from harness.course.files import scratch_root
@@ -70,12 +72,19 @@ def _generated_failures(test: Callable[..., None], generated: SearchStrategy[Cas
         suppress_health_check=list(hypothesis.HealthCheck),
     )
     try:
-        with suppress(NoSuchExample):
+        with suppress(NoSuchExample), _without_borrowed_constants():
             hypothesis.find(generated, fails, settings=settings, random=random.Random(0))
     except KeyboardInterrupt as interrupt:
         if escaped or shrinks_left >= 0:
             raise (escaped[0] if escaped else interrupt) from None
     return list(filter(None, outcomes.values()))
+
+
+def _without_borrowed_constants() -> AbstractContextManager[object]:
+    """Newer Hypothesis parses every imported module for constants to try. That takes seconds, and varies by notebook."""
+    if not hasattr(providers, "_local_constants"):
+        return nullcontext()
+    return mock.patch.object(providers, "_get_local_constants", lambda: providers._local_constants, create=True)
 
 
 def _attempt(test: Callable[..., None], case: Case) -> Wrong | None:

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import sys
 import tempfile
 import threading
 import zlib
@@ -9,6 +10,7 @@ from functools import partial
 from itertools import cycle
 from pathlib import Path
 
+import cloudpickle
 import pytest
 from filelock import FileLock
 
@@ -300,6 +302,9 @@ def stops_at_a_failure(gates, open_store):
         if not cases[name]:
             break
     return card(cases)
+
+
+cloudpickle.register_pickle_by_value(sys.modules[__name__])  # as for a notebook: the rival imports no test
 
 
 def store_with(**methods):
