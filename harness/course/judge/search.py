@@ -81,7 +81,7 @@ def _generated_failures(test: Callable[..., None], generated: SearchStrategy[Cas
 
 
 def _without_borrowed_constants() -> AbstractContextManager[object]:
-    """Newer Hypothesis parses every imported module for constants to try. That takes seconds, and varies by notebook."""
+    """Newer Hypothesis parses every imported module for constants to try, which is slow and varies by notebook."""
     if not hasattr(providers, "_local_constants"):
         return nullcontext()
     return mock.patch.object(providers, "_get_local_constants", lambda: providers._local_constants, create=True)
