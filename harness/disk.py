@@ -6,6 +6,7 @@ must be synced before it is safe: the file's bytes, and the folder entry that na
 
 import hashlib
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -17,6 +18,7 @@ from pathlib import Path
 import filelock
 
 PRIVATE_FILE, PRIVATE_FOLDER = 0o600, 0o700
+WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # Even nul.json is no file there.
 READER_PATIENCE = 5.0  # seconds that `replace` waits on Windows for readers to close the file
 
 

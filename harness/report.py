@@ -11,6 +11,7 @@ from harness.persistence import Log, LogError, read_log
 from harness.persistence.format.layout import ANY_FORMAT, newest_logs, walk
 from harness.session import Event, Surface, message_text
 from harness.session.events import Json
+from harness.session.messages import blocks_of_type
 
 LOG_SUFFIXES = (".jsonl", ".jsonl.zstd", ".jsonl.zst")
 NOT_SESSIONS = ("session_index.jsonl", "history.jsonl")  # lists that Codex and Claude Code keep beside their sessions
@@ -104,8 +105,8 @@ def plain(message: Json) -> Json:
             blocks = output
     return {
         "role": "tool" if _answers(message) is not None else message["role"],
-        "text": "\n".join(str(block.get("text", "")) for block in _of_type(blocks, "text")),
-        "calls": [block.get("name") for block in _of_type(message["content"], "tool-call")],
+        "text": "\n".join(str(block.get("text", "")) for block in blocks_of_type(blocks, "text")),
+        "calls": [block.get("name") for block in blocks_of_type(message["content"], "tool-call")],
     }
 
 
@@ -169,16 +170,12 @@ def _unanswered(messages: Sequence[Json]) -> list[str]:
 
 def _call_ids(messages: Sequence[Json]) -> list[str]:
     replies = (message for message in messages if message["role"] == "assistant")
-    return [str(block.get("id")) for reply in replies for block in _of_type(reply["content"], "tool-call")]
+    return [str(block.get("id")) for reply in replies for block in blocks_of_type(reply["content"], "tool-call")]
 
 
 def _answers(message: Json) -> str | None:
     """The id of the call whose result this is, if it is one."""
     return str(message["source"].get("callId")) if message["source"]["kind"] == "tool" else None
-
-
-def _of_type(blocks: Iterable[Any], kind: str) -> list[Json]:
-    return [block for block in blocks if isinstance(block, dict) and block.get("type") == kind]
 
 
 def _some(call_ids: Sequence[str]) -> str:

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from harness.session import Event, InvalidEventError
-from harness.session.events import MAX_INT, Count, Json, Name, T, shaped
+from harness.session.events import MAX_INT, Count, Json, Name, T, shaped, whole_numbers
 
 __all__ = ["StateError", "fold_goal", "fold_plan_mode", "fold_session_title", "fold_todos"]
 
@@ -126,10 +126,10 @@ def fold_goal(events: Iterable[Event]) -> Json:
 def goal_step(state: Json, event: Event) -> Json:
     try:
         if event.type == "user/message" and event.data["source"]["kind"] == "goal":
-            return _start_round(state, shaped(_whole_numbers(event.data["source"]), Round, "the round"))
+            return _start_round(state, shaped(whole_numbers(event.data["source"]), Round, "the round"))
         if event.type != "goal/change":
             return state
-        data = _whole_numbers(event.data)
+        data = whole_numbers(event.data)
         if isinstance(data, dict) and data.get("operation") == "clear":
             tombstone = shaped(data, Tombstone, "the tombstone")
             _check_follows(state, tombstone.cleared, tombstone.cleared_at)
@@ -140,13 +140,6 @@ def goal_step(state: Json, event: Event) -> Json:
         raise StateError(event, str(error)) from None
     fields = {key: data[key] for key in ("goal", "roundsStarted", "createdAt", "updatedAt")}
     return fields | {"usedIds": sorted({*state["usedIds"], change.goal.id})}
-
-
-def _whole_numbers(value: Any) -> Any:
-    """JSON has one kind of number, so dsh takes 2.0 for 2."""
-    if isinstance(value, dict):
-        return {key: _whole_numbers(item) for key, item in value.items()}
-    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _start_round(state: Json, source: Round) -> Json:

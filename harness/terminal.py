@@ -114,16 +114,8 @@ def show_listing(folder: Path, reports: Sequence[Json]) -> None:
         if report["ok"]:
             status = "warning" if report["warnings"] else "ok"
             title = shorten(report["title"] or "", 30)
-            rows.append(
-                (
-                    number,
-                    report["id"],
-                    report["format"] if report["agent"] == "dsh" else report["agent"],
-                    f"{report['events']:,}",
-                    title,
-                    status,
-                )
-            )
+            writer = report["format"] if report["agent"] == "dsh" else report["agent"]
+            rows.append((number, report["id"], writer, f"{report['events']:,}", title, status))
             notes += [(f"{number}. {name}: {visible(warning)}", "yellow") for warning in report["warnings"]]
         else:
             path = Path(report["path"])

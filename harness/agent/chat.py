@@ -10,6 +10,7 @@ from harness.agent.model import ModelError
 from harness.agent.schemas import parse_arguments
 from harness.session import message_text
 from harness.session.events import Json
+from harness.session.messages import blocks_of_type
 from harness.visible import shorten
 
 ENDINGS = {"tool_calls": "tool-calls", "length": "max-tokens"}
@@ -49,7 +50,8 @@ class ChatModel:
             request["tools"] = [{"type": "function", "function": tool} for tool in tools]
         # They refuse half an emoji too. The log keeps it, and only the request has U+FFFD.
         request = json.loads(_well_formed(json.dumps(request, ensure_ascii=False)))
-        answer = _Answer(request_id, {call["id"] for message in messages for call in _blocks(message, "tool-call")})
+        calls = [call for message in messages for call in blocks_of_type(message["content"], "tool-call")]
+        answer = _Answer(request_id, {call["id"] for call in calls})
         try:
             with self._client.chat.completions.create(stream=True, **(request | self._options)) as pieces:
                 for piece in pieces:
@@ -109,10 +111,10 @@ class _Answer:
 
 def _chat_messages(message: Json) -> list[Json]:
     """A logged message as Chat Completions spells it. Reasoning and images are not sent."""
-    if results := _blocks(message, "tool-result"):
+    if results := blocks_of_type(message["content"], "tool-result"):
         return [{"role": "tool", "tool_call_id": it["toolCallId"], "content": message_text(it)} for it in results]
-    sent = {"role": message["role"], "content": message_text({"content": _blocks(message, "text")})}
-    if calls := _blocks(message, "tool-call"):
+    sent = {"role": message["role"], "content": message_text({"content": blocks_of_type(message["content"], "text")})}
+    if calls := blocks_of_type(message["content"], "tool-call"):
         sent |= {"content": sent["content"] or None, "tool_calls": list(map(_chat_call, calls))}
     return [sent]
 
@@ -123,10 +125,6 @@ def _chat_call(call: Json) -> Json:
     except ValueError:  # Some servers parse old calls too, and would refuse for ever. The result quotes what was sent.
         arguments = "{}"
     return {"id": call["id"], "type": "function", "function": {"name": call["name"], "arguments": arguments}}
-
-
-def _blocks(message: Json, kind: str) -> list[Json]:
-    return [block for block in message["content"] if isinstance(block, dict) and block.get("type") == kind]
 
 
 def _well_formed(text: str) -> str:

@@ -73,7 +73,11 @@ class Report:
         return {"version": VERSION, "result": self.result, "gates": gates}
 
     def __repr__(self) -> str:
-        rows = [f"{gate.result}  {name:<17}  {gate.summary}" for name, gate in self.gates.items()]
+        rows = []
+        for name, gate in self.gates.items():
+            rows.append(f"{gate.result}  {name:<17}  {gate.summary}")
+            if gate.result == "FAIL" and gate.last_error:  # The agent's own error often tells the whole story.
+                rows.append(f"      {gate.last_error}")
         return "\n".join([*rows, self.summary])
 
     def _repr_html_(self) -> str:

@@ -27,9 +27,8 @@ RECAP = Line("What have we said so far?", "That is all so far.")
 # More than a pipe holds, so the agent is still printing when its first words have been read.
 LOGBOOK = Line("Read me the logbook.", "The logbook says that all is well.", padding=" And so on." * 8000)
 ODD = Line("Keep this note as it is: a\u2028b\u0085c \U0001f30a.", "The note is kept.")
-WICKS = Line(
-    "Order some new wicks.", "The wicks are on their way.", item="wicks"
-)  # Their result ends in half an emoji.
+# The result of this order ends in half an emoji.
+WICKS = Line("Order some new wicks.", "The wicks are on their way.", item="wicks")
 
 
 def too_long_for(limit: int) -> Line:

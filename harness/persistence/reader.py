@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harness.persistence import recovery
 from harness.persistence.errors import TooLargeError, naming
-from harness.persistence.format import later, transcript
+from harness.persistence.format import later_formats, transcript
 from harness.persistence.format.assemble import assemble
 from harness.persistence.format.contents import Contents, read_contents
 from harness.persistence.format.scan import Scan, scan
@@ -30,7 +30,7 @@ class Log:
         """The events that recovery would add to end an open turn. Only dsh stores any."""
         if self.agent != "dsh":
             return []
-        return [later.respell_closer(event, self.header.version) for event in recovery.closers(self.events)]
+        return [later_formats.respell_closer(event, self.header.version) for event in recovery.closers(self.events)]
 
     def __repr__(self) -> str:
         kind = f"format {self.header.version}" if self.agent == "dsh" else self.agent
@@ -50,7 +50,7 @@ def read_log(
         if (agent := transcript.writer_of(contents.text)) != "dsh":
             told = transcript.read_transcript(agent, path, contents.text, progress)
             return Log(told.header, told.events, agent=agent, warnings=tuple(told.warnings))
-        found = scan(contents, later.VERSIONS, progress)
+        found = scan(contents, later_formats.VERSIONS, progress)
         warnings = tuple(spelling_warnings(path, contents, found))
         del contents  # The events can have the memory that the file's bytes took.
         return _checked(found, event_types, warnings)
@@ -72,7 +72,7 @@ def read_file(
 
 def _checked(found: Scan, event_types: Collection[str], warnings: tuple[str, ...] = ()) -> Log:
     events = assemble(found.header, found.records, event_types, "line {}".format)
-    return Log(later.with_seed(found.header, events), events, found.torn_tail, warnings=warnings)
+    return Log(later_formats.with_seed(found.header, events), events, found.torn_tail, warnings=warnings)
 
 
 @contextmanager

@@ -51,12 +51,7 @@ def _lost_result(call_id: str, place: dict[str, int], call_seq: int | None, seq:
     if call_seq is None:
         advice, name, code, sources = NOT_STARTED, "ToolNotStartedError", "TOOL_NOT_STARTED", None
     else:
-        advice, name, code, sources = (
-            OUTCOME_UNKNOWN,
-            "ToolOutcomeUnknownError",
-            "TOOL_OUTCOME_UNKNOWN",
-            [call_seq],
-        )
+        advice, name, code, sources = OUTCOME_UNKNOWN, "ToolOutcomeUnknownError", "TOOL_OUTCOME_UNKNOWN", [call_seq]
     message = tool_message(call_id, advice, message_id=f"interrupted-tool-result-{call_id}-{seq}", is_error=True)
     data = {**place, "message": message, "error": {"name": name, "code": code}}
     return Event("tool/result", seq, time, data, sources, "append")

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from harness.agent.settings import AGENT_DIR
+from harness.gates import Result
 from harness.processes import temporary_root
 from harness.sandbox.environment import FOLDERS, child_environment
 from harness.sandbox.lifetime import Ran, run_kept
 from harness.sandbox.redaction import find_secrets, redact
 from harness.sandbox.scans import Limits, Scan, changes, scan
-from harness.sandbox.verdict import Observed, Result, decide
+from harness.sandbox.verdict import Observed, decide
 from harness.session.events import Json
 
 FORMAT = 1  # of the report

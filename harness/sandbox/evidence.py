@@ -13,14 +13,13 @@ from harness.visible import visible
 PLACE = Path(".harness", "evidence")
 REPORT, NOTE = "verdict.json", "README.md"
 SLUG, LONGEST_SLUG = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*"), 100
-DEVICE = re.compile(r"con|prn|aux|nul|com[0-9]|lpt[0-9]")  # Windows cannot make a folder of such a name.
 
 
 def evidence_folder(slug: str, start: str | os.PathLike[str] = ".") -> Path:
     """Where evidence of this name belongs, in the git work tree around `start`. This creates nothing."""
     if not SLUG.fullmatch(slug):
         raise ValueError(f"unsafe slug {slug!r}: use lower-case ASCII letters and digits, joined by single hyphens")
-    if len(slug) > LONGEST_SLUG or DEVICE.fullmatch(slug):
+    if len(slug) > LONGEST_SLUG or disk.WINDOWS_DEVICE.fullmatch(slug):
         raise ValueError(f"unsafe slug {slug!r}: it is over {LONGEST_SLUG} characters, or a device's name on Windows")
     here = Path(start).resolve()
     tree = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), None)

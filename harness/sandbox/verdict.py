@@ -1,8 +1,8 @@
 """From what was observed to one word. Every observation takes part: none is a side note."""
 
-from typing import Literal, TypedDict
+from typing import TypedDict
 
-Result = Literal["PASS", "FAIL", "SKIP"]
+from harness.gates import Result
 
 
 class Observed(TypedDict):

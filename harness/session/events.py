@@ -116,6 +116,15 @@ def shaped(value: Any, shape: type[T], what: str) -> T:
         raise InvalidEventError(f"{what} is malformed: {error}") from None
 
 
+def whole_numbers(value: Any) -> Any:
+    """The value with 1 for each 1.0. JavaScript has one kind of number, so to dsh they are the same."""
+    if isinstance(value, dict):
+        return {key: whole_numbers(item) for key, item in value.items()}
+    if isinstance(value, list) and set(map(type, value)) != {int}:
+        return [whole_numbers(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 def copy_json(value: Any, depth: int = 1) -> Any:
     """Copy a value, refusing anything that would not come back from JSON as it went in."""
     if value is None or isinstance(value, str):

@@ -27,6 +27,11 @@ def tool_message(call_id: str, text: str, *, message_id: str, is_error: bool = F
     }
 
 
+def blocks_of_type(content: list[Any], kind: str) -> list[Json]:
+    """Nobody checked a message's blocks, so one may be anything at all."""
+    return [block for block in content if isinstance(block, dict) and block.get("type") == kind]
+
+
 def message_text(message: Json) -> str:
     """A message as a person would skim it: its text, tool calls and tool results."""
     return " ".join(filter(None, map(_block_text, message["content"])))

@@ -1,7 +1,6 @@
 """The JSON backend: one readable file a unit, laid out as dsh's are, and replaced whole at each write."""
 
 import os
-import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -21,8 +20,6 @@ from harness.storage.backend import (
     encode,
     malformed,
 )
-
-WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d")  # There, even nul.json is not a file.
 
 
 class _Stamp(msgspec.Struct):
@@ -44,7 +41,7 @@ class JsonStorage(StorageBackend):
         self.folder = Path(folder).absolute()
 
     def locate(self, name: str) -> Path:
-        is_device = WINDOWS_DEVICES.fullmatch(check_name(name)) and sys.platform == "win32"
+        is_device = disk.WINDOWS_DEVICE.fullmatch(check_name(name)) and sys.platform == "win32"
         return self.folder / (f"_{name}.json" if is_device else f"{name}.json")
 
     def load(self, unit: Unit) -> Tables:

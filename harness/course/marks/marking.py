@@ -117,10 +117,9 @@ def _mark(copy: Copy, timeout: float, cancelled: threading.Event) -> Marks:
     if marks.lesson is None:
         marks.note(Note(N_("it is not one of the course's lessons")))
     elif not saved.is_untouched:
+        due = list(dict.fromkeys([*marks.lesson.exercise_ids, *saved.answered]))
         with speaking(saved.language):
-            Marker(marks, saved, [*dict.fromkeys([*marks.lesson.exercise_ids, *saved.answered])], timeout).run(
-                cancelled
-            )
+            Marker(marks, saved, due, timeout).run(cancelled)
     return marks
 
 
@@ -157,9 +156,8 @@ class Marker:
         usable = {}
         for name, path in self.marks.copy.modules.items():
             stem = name.removesuffix(".py")
-            taken = (
-                importlib.util.find_spec(stem) if stem.isidentifier() and stem not in ("conftest", "__main__") else None
-            )
+            is_importable = stem.isidentifier() and stem not in ("conftest", "__main__")
+            taken = importlib.util.find_spec(stem) if is_importable else None
             if taken and Path(taken.origin or "").resolve() != path.resolve():
                 self.marks.note(
                     Note(N_("{name} hides the module `{stem}` in Jupyter: rename it"), name=name, stem=stem)

@@ -10,10 +10,10 @@ from harness.course.judge.verdict import Verdict
 from harness.course.marks.grading import Graded, Learner
 from harness.course.marks.hand_ins import FOLDERS
 from harness.course.show.cards import TEMPLATES
+from harness.disk import WINDOWS_DEVICE
 from harness.i18n import _, language, speaking
 
 COMMONEST = 15
-DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)  # names that Windows keeps for itself
 
 
 def pages(graded: Graded) -> dict[str, bytes]:
@@ -34,7 +34,7 @@ def layout_seen(graded: Graded) -> str:
 
 def _free_name(learner: Learner, files: dict[str, bytes]) -> str:
     stem = re.sub(r"[^\w -]+", "_", learner.name)[:50].strip()
-    stem = f"_{stem}" if not stem or DEVICES.fullmatch(stem) else stem
+    stem = f"_{stem}" if not stem or WINDOWS_DEVICE.fullmatch(stem) else stem
     names = (f"feedback/{stem}{f'-{number}' if number > 1 else ''}.html" for number in itertools.count(1))
     taken = {name.casefold() for name in files}
     return next(name for name in names if name.casefold() not in taken)

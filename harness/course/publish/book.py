@@ -93,9 +93,8 @@ def _write_pages(source: Path, editions: Sequence[str]) -> None:
     notes = {
         f"lessons/harness_lessons/{it.folder.name}/teaching.md": it.folder / "teaching.md" for it in LESSONS.values()
     }
-    for name, original in (
-        {it: PROJECT / it for it in (*PAGES, "data/README.md", "CONTRIBUTING.md", "LICENSE")} | notes
-    ).items():
+    pages = {it: PROJECT / it for it in (*PAGES, "data/README.md", "CONTRIBUTING.md", "LICENSE")}
+    for name, original in (pages | notes).items():
         text = original.read_text(encoding="utf-8")
         text = prose.translate(text) if name in PAGES else text
         (source / name).parent.mkdir(parents=True, exist_ok=True)

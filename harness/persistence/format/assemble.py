@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 
 from harness.persistence.errors import CorruptLogError, UnknownEventError
-from harness.persistence.format import later
+from harness.persistence.format import later_formats
 from harness.persistence.format.legacy import Upgrader
 from harness.persistence.format.packing import unpack
 from harness.persistence.format.scan import Record
@@ -24,8 +24,8 @@ def assemble(
     The records are used up, to spare memory. The surface can be checked only `from_start`:
     a later slice may replace what came before it.
     """
-    known = later.event_types_of(header.version) | set(event_types)
-    surface_types = later.LATER_SURFACE_TYPES if header.version else SURFACE_TYPES
+    known = later_formats.event_types_of(header.version) | set(event_types)
+    surface_types = later_formats.LATER_SURFACE_TYPES if header.version else SURFACE_TYPES
     singles = [(position, record) for position, record in records if isinstance(record, dict)]
     upgrader, surface = Upgrader(header.id), Surface()
     events: list[Event] = []
@@ -33,9 +33,9 @@ def assemble(
         for position, single in singles:  # noqa: B007  (the handler below reports `position`)
             if not isinstance(single.get("type"), str):
                 raise InvalidEventError("the event has no type")
-            later.expand_sources(single)
+            later_formats.expand_sources(single)
             if header.version:
-                later.respell(single, header.version)
+                later_formats.respell(single, header.version)
             else:
                 upgrader.upgrade(single)
                 check_payload(single["type"], single.get("data"))

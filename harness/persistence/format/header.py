@@ -4,9 +4,10 @@ from collections.abc import Collection
 from typing import Any
 
 from harness.persistence.errors import CorruptLogError, NewerFormatError, NotALogError, OlderFormatError
-from harness.persistence.format.lines import check_length, decode_line, whole_numbers
+from harness.persistence.format.lines import check_length, decode_line
 from harness.persistence.format.transcript import refuse_other_agents
 from harness.session import Header, InvalidEventError
+from harness.session.events import whole_numbers
 
 FORMAT_VERSION = 0
 

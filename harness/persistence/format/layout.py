@@ -16,8 +16,7 @@ LOG_NAMES = {PLAIN_NAME: False, ZSTD_NAME: True}  # is a file of that name compr
 ANY_FORMAT = re.compile(r"session(?:\.v([0-9]+))?\.jsonl(?:\.zstd)?")
 LONGEST_NAME = 255
 LONGEST_WINDOWS_FOLDER = 200  # of the 260 characters in a path, which leaves room for a file's name
-# Windows takes these for devices, whatever follows a dot, and it drops a dot at the end of a name.
-NOT_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com[1-9]|lpt[1-9])(\..*)?|.*\.", re.IGNORECASE)
+NOT_ON_WINDOWS = re.compile(rf"{disk.WINDOWS_DEVICE.pattern}|.*\.", re.IGNORECASE)  # It drops a name's last dot.
 
 OnError = Callable[[Path, OSError], None]
 

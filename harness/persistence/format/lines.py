@@ -37,15 +37,6 @@ def decode_line(line: bytes) -> Any:
     return value
 
 
-def whole_numbers(value: Any) -> Any:
-    """The value with 1 for each 1.0. JavaScript has one kind of number, so to dsh they are the same."""
-    if isinstance(value, dict):
-        return {key: whole_numbers(item) for key, item in value.items()}
-    if isinstance(value, list) and set(map(type, value)) != {int}:
-        return [whole_numbers(item) for item in value]
-    return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
 def check_length(length: int) -> None:
     if length > limits.MAX_LINE_BYTES:
         raise TooLargeError(f"a line is over the limit of {limits.MAX_LINE_BYTES // limits.MIB} MiB")

@@ -9,9 +9,8 @@ from typing import Any
 
 from msgspec import UNSET, Struct, UnsetType, field
 
-from harness.persistence.format.lines import whole_numbers
 from harness.session import Event, InvalidEventError
-from harness.session.events import MAX_INT, Count, Int, Json, shaped
+from harness.session.events import MAX_INT, Count, Int, Json, shaped, whole_numbers
 
 SHORTEST_RUN = 3
 ROW_OF_CHUNK = {

@@ -9,10 +9,10 @@ from harness.persistence.errors import CorruptLogError, TooLargeError
 from harness.persistence.format import limits
 from harness.persistence.format.contents import LINE, Contents, numbered_lines
 from harness.persistence.format.header import parse_header
-from harness.persistence.format.lines import check_length, decode_line, whole_numbers
+from harness.persistence.format.lines import check_length, decode_line
 from harness.persistence.format.packing import RUN_OF_ROW, Row, parse_row
 from harness.session import Header
-from harness.session.events import Json
+from harness.session.events import Json, whole_numbers
 
 Record = Json | Row
 COUNTING_KEYS = {"seq", "time", "seq0", "time0", "sourceEventSeqs", "surfaceOp"}

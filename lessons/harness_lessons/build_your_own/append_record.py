@@ -74,6 +74,15 @@ def hides_the_error(path: Path, record: Json) -> None:
         os.truncate(path, size)
 
 
+@exercise.mistake(
+    "Half an emoji has no UTF-8 form, so it can be stored only as an escape. `json.dumps` writes one, unless you "
+    "pass `ensure_ascii=False`."
+)
+def encodes_unescaped(path: Path, record: Json) -> None:
+    json.dumps(record, ensure_ascii=False).encode()
+    leaves_a_piece(path, record)
+
+
 def contents(path: Path) -> bytes:
     return path.read_bytes() if path.exists() else b""
 
@@ -86,7 +95,12 @@ def append(answer: Any, disk: Disk, record: Json, allowing: Any = ()) -> Any:
 def require_appended(answer: Any, folder: Path, record: Json) -> None:
     path, disk = folder / "log.jsonl", Disk(folder)
     before = contents(path)
-    append(answer, disk, record)
+    try:
+        append(answer, disk, record)
+    except Wrong as wrong:
+        if isinstance(wrong.error, UnicodeEncodeError) and wrong.error.encoding == "utf-8":
+            wrong.mistake = encodes_unescaped
+        raise
     after, written = contents(path), None
     line = after[len(before) :]
     with suppress(ValueError):

@@ -77,8 +77,7 @@ def judge(answer: Any) -> str:
             log = open_export(rows)
         except (LogError, TypeError, ValueError) as error:
             advice = _("Return a list of dicts: the header, then the events, each spelled as the task shows.")
-            said = str(error).rpartition("session.jsonl")[2].lstrip(": ")
-            raise Wrong("refused", _("the log does not open"), said, advice=advice) from None
+            raise Wrong("refused", _("the log does not open"), str(error.args[0]), advice=advice) from None
         got = [placed(event) for event in log.events if event.type != "tool/call"]
         if log.header.version != 0 or got != outline(messages):
             advice = _("In format 0, a prompt opens a turn and a reply opens a step. Count from 1, and close each.")

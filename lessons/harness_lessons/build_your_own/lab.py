@@ -14,7 +14,6 @@ from harness.course.show.pictures import Picture
 from harness.course.show.views import TextTable
 from harness.course.verdicts import judge
 from harness.drill import Report, drill
-from harness.drill.report import headings
 from harness.i18n import _
 from harness.processes import python
 from harness_lessons.build_your_own import figures, forgetful, oil
@@ -38,14 +37,6 @@ def _drilled(text: str) -> Report:
 @functools.cache
 def _crashed(text: str) -> oil.Crash:
     return oil.crash_in_the_tool(_file(text))
-
-
-class GateAccount(Report):
-    """One gate's report. As plain text too it has the agent's own error, which often tells the whole story."""
-
-    def __repr__(self) -> str:
-        errors = [f"{headings()['stderr']}\n  {gate.last_error}" for gate in self.failed.values() if gate.last_error]
-        return "\n".join([super().__repr__(), *errors])
 
 
 class Bench:
@@ -104,7 +95,7 @@ class Bench:
         whole = _drilled(self.source(after))
         if gate and gate not in whole.gates:
             raise ValueError(_("Choose one of the drill's gates: {gates}.").format(gates=", ".join(whole.gates)))
-        return GateAccount({gate: whole.gates[gate]}) if gate else whole
+        return Report({gate: whole.gates[gate]}) if gate else whole
 
     def crash(self, after: str) -> Picture:
         return figures.one_crash(_crashed(self.source(after)))

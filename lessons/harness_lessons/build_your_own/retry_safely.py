@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.course.judge import Exercise, Wrong, versus
+from harness.course.show.columns import columns
 from harness.i18n import N_, _
 from harness.processes import python
 from harness.session.events import Json
@@ -107,6 +108,10 @@ def restarted(log: Any) -> Any:
     return again
 
 
+def both_keys(first: str, retry: str) -> str:
+    return columns([(_("key of the first try"), first), (_("key of the retry"), retry)])
+
+
 def require_log(log: Any, expected: list[Json]) -> None:
     if log.messages() != expected:
         raise Wrong(
@@ -140,7 +145,7 @@ def require_one_order_each(answer: Any, said: Json, answered: int) -> None:
             "wrong-calls", _("the wrong calls were retried"), listing(_("the log:"), before), evidence, advice=advice
         )
     if shop.keys[sent] != shop.keys[sent - 1]:
-        evidence = versus(shop.keys[sent - 1], shop.keys[sent])
+        evidence = both_keys(shop.keys[sent - 1], shop.keys[sent])
         raise Wrong("ordered-twice", _("the oil was ordered twice"), evidence, mistake=key_changes)
     receipts = zip(calls[answered:], map(shop.receipt, shop.keys[sent:]), strict=True)
     require_log(log, before + [result(call["id"], receipt) for call, receipt in receipts])
@@ -157,7 +162,7 @@ def require_distinct_keys(answer: Any) -> None:
     if len(set(shop.keys)) < len(shop.keys):
         summary = _("{calls} calls in two logs placed only {orders} orders")
         summary = summary.format(calls=len(shop.keys), orders=len(set(shop.keys)))
-        raise Wrong("order-lost", summary, "\n".join(shop.keys), mistake=key_repeats)
+        raise Wrong("order-lost", summary, "\n".join([_("their keys:"), *shop.keys]), mistake=key_repeats)
 
 
 def require_key_outlives_the_process(answer: Any, code: bytes) -> None:
@@ -173,7 +178,7 @@ def require_key_outlives_the_process(answer: Any, code: bytes) -> None:
             "A new process makes another key for the same call. Make it from the log alone: what was in memory is "
             "gone, and `hash` differs from one process to the next."
         )
-        raise Wrong("ordered-twice", _("the oil was ordered twice"), versus(shop.keys[0], keys[0]), advice=advice)
+        raise Wrong("ordered-twice", _("the oil was ordered twice"), both_keys(shop.keys[0], keys[0]), advice=advice)
 
 
 def require_nothing_retried(answer: Any, messages: list[Json]) -> None:

@@ -64,7 +64,7 @@ def truncates_through_its_buffer(path, record):
             raise
 
 
-@wrong("append_record", "raised")
+@wrong("append_record", "encodes_unescaped")
 def cannot_encode_half_an_emoji(path, record):
     json.dumps(record, ensure_ascii=False).encode()
     with_a_text_file(path, record)
