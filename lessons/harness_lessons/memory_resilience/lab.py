@@ -53,11 +53,10 @@ def gates_against(kinds: Iterable[Store]) -> pd.DataFrame:
     The race has two processes here in place of eight, to keep a notebook quick.
     """
     cases: dict[str, Gate] = {**CASES, "concurrent_duplicate_write": partial(concurrent_duplicate_write, writers=2)}
+    run = partial(evaluate, timeout=600)  # A gate that a slow machine timed out would be drawn as one that failed.
     with ThreadPoolExecutor(len(cases)) as pool:  # Side by side, because the lockless twin mostly waits.
-        runs = {
-            kind.__name__: [pool.submit(evaluate, kind, {name: gate}) for name, gate in cases.items()] for kind in kinds
-        }
-    return pd.DataFrame({name: [run.result()["passed"] for run in column] for name, column in runs.items()}, [*cases])
+        runs = {kind.__name__: [pool.submit(run, kind, dict([case])) for case in cases.items()] for kind in kinds}
+    return pd.DataFrame({name: [it.result()["passed"] for it in column] for name, column in runs.items()}, [*cases])
 
 
 def flip_every_bit(kind: Store, data: bytes, user_id: str) -> list[str]:
