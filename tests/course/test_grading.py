@@ -121,6 +121,7 @@ def test_check_shows_progress_and_the_next_step(tmp_path):
     assert path.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_notebook_saved_with_the_first_release_is_still_marked(tmp_path):
     done = harness("check", shutil.copy(Path(__file__).parents[1] / "samples/notebooks/format-1.ipynb", tmp_path))
     assert done.returncode == 0, done.stdout

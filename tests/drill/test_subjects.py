@@ -37,6 +37,7 @@ def test_a_subject_that_breaks_the_contract_is_told_how(command, code):
     assert "docs/drill.md" in report.gates["killed_in_tool"].cure
 
 
+@pytest.mark.slow
 def test_a_subject_that_hangs_leaves_nothing(tmp_path):
     pids = tmp_path / "pids"
     assert failures(drill(program(HANG.format(path=str(pids))), ["restart"], timeout=1.5)) == {"restart": "hung"}

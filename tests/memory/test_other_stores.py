@@ -15,6 +15,7 @@ def command(folder, store):
     return subprocess.run(arguments, cwd=folder, capture_output=True, encoding="utf-8", errors="replace")
 
 
+@pytest.mark.slow
 def test_a_sqlite_store_in_the_current_folder_passes_every_gate(tmp_path):
     shutil.copy(other_stores.__file__, tmp_path / "mine.py")
     done = command(tmp_path, "mine:Sqlite")

@@ -66,6 +66,7 @@ def one_frame(piece, count):
     ],
     ids=["one frame", "many frames", "one line", "more than the cap"],
 )
+@pytest.mark.slow
 def test_a_bomb_is_refused_under_a_memory_cap(body, words, tmp_path):
     path = put(tmp_path, frames.compress(lines(HEADER)) + body())
     done = subprocess.run([sys.executable, "-c", CAPPED, "inspect", "--json", path], capture_output=True, text=True)
