@@ -80,7 +80,7 @@ def grade(
         disk.replace(output_dir / name, data)
 
     numbers = ", ".join(str(lesson.number) for lesson in graded.lessons) or "-"
-    terminal.say(f"{pages.layout_seen(graded)} {_('Lessons: {numbers}.').format(numbers=numbers)}")
+    terminal.say(pages.layout_seen(graded) + " " + _("Lessons: {numbers}.").format(numbers=numbers))
     groups = (graded.core_ids, graded.stretch_ids)
     rows = [(it.name, *(f"{it.solved(ids)} / {len(ids)}" for ids in groups)) for it in graded.learners]
     terminal.table((_("learner"), _("core"), _("stretch")), rows)

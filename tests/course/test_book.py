@@ -1,4 +1,4 @@
-"""Building the book runs every learner edition to its end, in every language."""
+"""Building the book runs every lesson to its end, in every language."""
 
 import html
 import re
@@ -21,6 +21,8 @@ def test_the_book_reads_as_a_book(tmp_path):
     contents = re.findall(r'toctree-l1[^>]*><a [^>]*href="([^"]+)"', (site / "index.html").read_text(encoding="utf-8"))
     assert contents[0] == "docs/learning.html"
     assert len(contents) == len(set(contents))
+    assert "<title>智能体如何记忆</title>" in (site / "zh/index.html").read_text(encoding="utf-8")
+    assert "Still naive" not in (site / "lessons/07_build_your_own.html").read_text(encoding="utf-8")
     for page in site.rglob("*.html"):
         assert not re.search(r'<(script|link|img)[^>]*(src|href)="(https?:)?//', page.read_text(encoding="utf-8")), page
     for language in languages():

@@ -1,5 +1,6 @@
 """One source, several languages: what CI refuses in a catalogue, and who is answered in which language."""
 
+import ast
 import os
 import shutil
 
@@ -13,7 +14,7 @@ from harness.course.marks.pages import pages
 from harness.course.publish import catalogues, prose
 from harness.course.publish.sources import read_source
 from harness.course.publish.workspace import language_of, prepare
-from harness.course.syllabus import LESSONS
+from harness.course.syllabus import FOLDER, LESSONS
 from harness.i18n import _, speaking
 from tests.course.hand_ins import LESSON, bare, save
 from tests.logs import harness
@@ -62,6 +63,15 @@ def test_a_new_language_needs_no_code_and_a_changed_sentence_falls_back_to_engli
     i18n.add_catalogues(tmp_path)
     with speaking("de"):
         assert [_("The lamp is not lit."), _("Good night.")] == ["The lamp is not lit.", "Gute Nacht."]
+
+
+def test_no_sentence_hides_in_an_f_string():
+    """Whether Babel finds one there depends on the version of Python."""
+    for path in [*i18n.LOCALE.parent.rglob("*.py"), *FOLDER.rglob("*.py")]:
+        strings = [node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.JoinedStr)]
+        calls = [node for string in strings for node in ast.walk(string) if isinstance(node, ast.Call)]
+        marked = [call for call in calls if getattr(call.func, "id", "") in catalogues.KEYWORDS]
+        assert not [call.lineno for call in marked if isinstance(call.args[0], ast.Constant)], path
 
 
 def test_wrapping_a_paragraph_anew_changes_no_message():

@@ -1,4 +1,4 @@
-"""What every lesson must be. nbval runs the solutions, and the book runs the learner editions in every language."""
+"""What every lesson must be. nbval runs the English solutions, and the book runs those of every language."""
 
 import ast
 import copy
@@ -14,6 +14,7 @@ from harness.course.marks.kernels import execute
 from harness.course.publish import build
 from harness.course.publish.sources import read_source
 from harness.course.syllabus import LESSONS
+from harness.i18n import _, languages, speaking
 
 pytestmark = pytest.mark.parametrize("name", LESSONS)
 
@@ -70,11 +71,14 @@ def test_the_readme_gives_its_minutes(name):
 
 
 @pytest.mark.slow
-def test_the_learner_edition_runs_to_its_end_with_every_cell_run_twice(name):
-    notebook = read_source(name).learner
+@pytest.mark.parametrize("language", languages())
+def test_the_learner_edition_runs_to_its_end_with_every_cell_run_twice(name, language):
+    notebook = read_source(name, language).learner
     notebook.cells = [copy.deepcopy(cell) for cell in notebook.cells for _ in range(2)]
     outputs = outputs_of(execute(notebook, strict=False))
     assert [output.text for output in outputs if output.get("name") == "stderr"] == []
     shown = [output.get("data", {}).get("text/plain", "") for output in outputs]
+    with speaking(language):
+        not_started = _("not started")
     for exercise_id in LESSONS[name].exercise_ids:
-        assert sum(text.startswith(f"{exercise_id}: not started") for text in shown) == 2
+        assert sum(text.startswith(f"{exercise_id}: {not_started}") for text in shown) == 2

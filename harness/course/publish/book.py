@@ -22,6 +22,7 @@ from harness.course.show.cards import TEMPLATES
 from harness.course.syllabus import LESSONS, all_questions
 from harness.i18n import ENGLISH, N_, _, speaking
 
+TITLE = N_("How an agent remembers")
 THEME = Path(__file__).with_name("sphinx")
 REFERENCE = (
     "architecture logs writing transcripts replay projections state storage agent scheduler sandbox drill memory"
@@ -67,13 +68,18 @@ def _run_sphinx(source: Path, output_dir: Path) -> None:
 
 
 def _write_lesson(name: str, language: str, source: Path) -> None:
-    """The learner edition has every figure and no answer. On a page, a check could only say "not started"."""
-    notebook = read_source(name, language).learner
+    """A page shows the starters, but is run with our answers: lesson 7's figures are of the agent that they make."""
+    lesson = read_source(name, language)
+    notebook = lesson.learner
     (source / "_static" / f"{name}.ipynb").write_bytes(as_saved(notebook))
+    starters = {notebook.cells[answer.cell].id: answer.starter for answer in lesson.answers.values()}
+    for answer in lesson.answers.values():
+        notebook.cells[answer.cell].source = answer.solution
     notebook.cells = [cell for cell in notebook.cells if not cell.source.startswith(CHECK_IMPORT)]
     cells = []
     with speaking(language):
         for cell in execute(notebook, strict=False).cells:
+            cell.source = starters.get(cell.id, cell.source)
             if any(output.get("name") == "stderr" for output in cell.get("outputs", ())):
                 raise ValueError(f"{name} ({language}) gives a warning in this cell:\n{cell.source}")
             if asked := QUIZ_CALL.fullmatch(cell.source):
@@ -108,7 +114,7 @@ def _write_pages(source: Path, editions: Sequence[str]) -> None:
         "index.md": "".join(_toctree(entries, _(caption)) for caption, entries in SECTIONS.items()),
         "docs/teaching/index.md": _toctree([f"/{name.removesuffix('.md')}" for name in notes], ""),
         "conf.py": (
-            f"project = html_title = {_('How an agent remembers')!r}\n"
+            f"project = html_title = {_(TITLE)!r}\n"
             f"language = {with_region(i18n.language())!r}\nhtml_context = {{'editions': {others!r}}}\n"
         ),
     }

@@ -148,7 +148,7 @@ def four_states(events: Sequence[Event]) -> tuple[Figure, str]:
     ticks = []
     for place, (event, _states) in enumerate(columns):
         is_compaction = isinstance(event.surface_op, dict)
-        ticks.append(f"{event.seq} {_('compaction') if is_compaction else event.type}")
+        ticks.append(f"{event.seq} " + (_("compaction") if is_compaction else event.type))
         if is_compaction:
             axes.axvline(place, color=FAMILIES["compaction"], linestyle="--", linewidth=1.5, zorder=0)
     axes.set_xticks(range(len(columns)), ticks, rotation=40, ha="right", rotation_mode="anchor", fontsize=9)

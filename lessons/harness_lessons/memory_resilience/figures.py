@@ -15,6 +15,7 @@ from harness.i18n import N_, _, ngettext
 from harness_lessons.memory_resilience.lab import FATES, count_fates
 
 STEPS = {N_("finds the id free"): ("o", "white"), N_("writes"): ("s", None), N_("finds it stored"): ("X", GREY)}
+LABELS = (N_("Lockless twin"), N_("Real store"), N_("Checksum ignored"), N_("Checksum verified"))  # the lesson's
 FATE_COLOURS = dict(zip(FATES, (SKY, YELLOW, "#7A2E00"), strict=True))  # They differ in lightness as well.
 
 
@@ -34,12 +35,12 @@ def race(races: Mapping[str, pd.DataFrame]) -> tuple[Figure, str]:
             edge = GREY if fill == GREY else tone
             axes.scatter(some.index + 1, some["writer"], 55, marker=marker, facecolor=fill or tone, edgecolor=edge)
         title = ngettext("{store}: {count} winner", "{store}: {count} winners", winners)
-        axes.set(title=title.format(store=name, count=winners), xlabel=_("order in which things happened"))
+        axes.set(title=title.format(store=_(name), count=winners), xlabel=_("order in which things happened"))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.grid(axis="y", color=PALE, linewidth=0.6)
         axes.set_yticks(sorted(set(steps["writer"])))
         panel = _("{store}: {winners} wrote, and {losers} found it stored.")
-        said.append(panel.format(store=name, winners=winners, losers=(steps["does"] == "finds it stored").sum()))
+        said.append(panel.format(store=_(name), winners=winners, losers=(steps["does"] == "finds it stored").sum()))
     panels[0].set_ylabel(_("writer"))
     panels[0].invert_yaxis()
     key = [
@@ -86,9 +87,9 @@ def flip_fates(data: bytes, sweeps: Mapping[str, Sequence[str]]) -> tuple[Figure
         axes.imshow(grid, cmap=colours, vmin=0, vmax=2, aspect="auto", origin="lower", interpolation="nearest")
         counts = count_fates(fates)
         title = _("{store}: {count:,} of {total:,} flips load as different data")
-        axes.set(title=title.format(store=name, count=counts["different data"], total=len(fates)))
+        axes.set(title=title.format(store=_(name), count=counts["different data"], total=len(fates)))
         axes.set(ylabel=_("bit"), yticks=[0, 7])
-        said.append(f"{name}: " + ", ".join(f"{_(fate)} {count}" for fate, count in counts.items()) + ".")
+        said.append(f"{_(name)}: " + ", ".join(f"{_(fate)} {count}" for fate, count in counts.items()) + ".")
     values = re.finditer(rb'"(user_scope|memory_id|content|source_id|captured_at|stored_at|checksum)":"([^"]*)"', data)
     middles = {(value.start(2) + value.end(2)) / 2: value[1].decode() for value in values}
     panels[-1].set_xticks(list(middles), list(middles.values()), fontsize=9)
