@@ -14,6 +14,7 @@ from harness.course.marks.pages import pages
 from harness.course.publish import catalogues, prose
 from harness.course.publish.sources import read_source
 from harness.course.publish.workspace import language_of, prepare
+from harness.course.show.cards import Block, Card
 from harness.course.syllabus import FOLDER, LESSONS
 from harness.i18n import _, speaking
 from tests.course.hand_ins import LESSON, bare, save
@@ -92,6 +93,11 @@ def test_every_call_answers_in_the_chosen_language():
         cards = [hint("count_by_type", 1), quiz("after_compaction", "a"), solution("count_by_type")]
     assert verdict.mistake == "never_adds"
     assert all(map(is_chinese, [verdict.summary, verdict.advice, *(card.parts[-1] for card in cards)]))
+
+
+def test_wide_characters_take_two_columns_in_a_browser_too():
+    html = Card("neutral", "title", (Block("预期  <b>\ngot   茶"),))._repr_html_()
+    assert 'width:4ch">预期</span>  &lt;b&gt;\ngot   <span style="display:inline-block;width:2ch">茶<' in html
 
 
 def test_a_folder_keeps_its_language_and_an_unknown_one_makes_nothing(tmp_path):

@@ -43,17 +43,15 @@ def _free_name(learner: Learner, files: dict[str, bytes]) -> str:
 def _commonest(graded: Graded) -> list[tuple[int, str, str]]:
     """How many learners, the exercise, and what they were told. Mistakes are told apart by code."""
     alike: dict[tuple[str, str], list[Verdict]] = defaultdict(list)
-    for learner in graded.learners:
+    for learner in sorted(graded.learners, key=lambda it: it.language != language()):  # A group's first is quoted.
         for verdict in learner.verdicts.values():
-            if (
-                verdict.status not in ("passed", "not started")
-                and syllabus.LESSON_OF[verdict.exercise] in graded.lessons
-            ):
+            was_set = syllabus.LESSON_OF[verdict.exercise] in graded.lessons
+            if was_set and verdict.status not in ("passed", "not started"):
                 alike[verdict.exercise, verdict.mistake or verdict.code].append(verdict)
 
     def told(verdict: Verdict) -> str:
         mistake = syllabus.exercise(verdict.exercise).mistakes.get(verdict.mistake)
-        return f"{verdict.failure or verdict.summary}. {mistake.advice if mistake else verdict.advice}"
+        return mistake.advice if mistake else f"{verdict.failure or verdict.summary}. {verdict.advice}"
 
     groups = sorted(alike.values(), key=len, reverse=True)[:COMMONEST]
     return [(len(group), group[0].exercise, told(group[0])) for group in groups]

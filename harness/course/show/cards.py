@@ -1,5 +1,6 @@
 """A card is what the course says back to a learner. It has a text form and an HTML form."""
 
+import itertools
 import re
 import textwrap
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from typing import Literal
 
 import jinja2
 from markupsafe import Markup
+from rich.cells import cell_len
 
 from harness.i18n import _
 from harness.visible import visible
@@ -47,6 +49,13 @@ def _prose(text: str) -> Markup:
     return Markup("").join(code.format(piece) if index % 2 else piece for index, piece in enumerate(pieces))
 
 
+def _monospaced(text: str) -> Markup:
+    """In a terminal a wide character takes two columns. A browser gives it less, unless it is told."""
+    wide = Markup('<span style="display:inline-block;width:{}ch">{}</span>')
+    runs = [(is_wide, "".join(run)) for is_wide, run in itertools.groupby(text, lambda it: cell_len(it) == 2)]
+    return Markup("").join(wide.format(2 * len(run), run) if is_wide else run for is_wide, run in runs)
+
+
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("harness.course.show"),
     autoescape=True,
@@ -54,5 +63,5 @@ TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     undefined=jinja2.StrictUndefined,
 )
-TEMPLATES.filters.update(prose=_prose, visible=_lines)
+TEMPLATES.filters.update(monospaced=_monospaced, prose=_prose, visible=_lines)
 TEMPLATES.globals["_"] = _
