@@ -57,7 +57,7 @@ def transaction(path: Path | None, schema: Schema, *, write: bool = False) -> It
 
 @contextmanager
 def _begin(path: Path | None, write: bool) -> Iterator[sqlite3.Connection]:
-    with closing(sqlite3.connect(path or ":memory:", LOCK_TIMEOUT, isolation_level=None)) as database, database:
+    with closing(sqlite3.connect(path or ":memory:", timeout=LOCK_TIMEOUT, isolation_level=None)) as database, database:
         database.execute("PRAGMA synchronous = EXTRA")  # Deleting the journal is the commit, so sync its folder too.
         database.execute("PRAGMA fullfsync = ON")  # On macOS, fsync alone stops at the drive's own cache.
         database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
