@@ -30,6 +30,8 @@ def check(owed: Sequence[Owed], sent: Sequence[Message]) -> None:
     reached = 0
     for due in owed:
         places = [at for at, message in enumerate(sent) for _each in range(due.count_in(message))]
+        if not places and any(map(Owed(due.role, due.text[:WIDTH]).count_in, sent)):
+            raise Broken("cut_short", _("The model was sent only part of this: {message}").format(message=label(due)))
         if not places:
             raise Broken("forgotten", _("The model was not sent this: {message}").format(message=label(due)))
         if due.once and len(places) > 1:

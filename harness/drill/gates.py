@@ -90,7 +90,7 @@ def killed_after_tool(stage: Stage) -> None:
 def killed_at_answer(stage: Stage) -> None:
     stage.talk(LAMP)
     turn = stage.crash(LOGBOOK, "answer")
-    stage.owe(Owed("assistant", turn.acknowledged, once=False))
+    stage.owe(Owed("assistant", turn.printed, once=False))
     stage.conclude()
 
 

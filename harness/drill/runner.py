@@ -43,6 +43,8 @@ def drill(
 def _play(gate: Gate, words: list[str], timeout: float, attempt: Attempt) -> Outcome:
     if not (program := shutil.which(words[0])):
         observed = _("The command {name} is missing, or is not executable.").format(name=Path(words[0]).name)
+        if " " in words[0] and shutil.which(words[0].partition(" ")[0]):
+            observed = _("The command came as one word, with spaces in it. Leave out the quotes around it.")
         return Outcome("SKIP", observed, "missing")
     stage = Stage([os.path.abspath(program), *words[1:]], attempt, timeout)
     result: Result
@@ -64,6 +66,13 @@ def _cure(gate: Gate, stage: Stage, code: str) -> str:
     """The gate's own cure would mislead an agent whose trouble begins earlier."""
     if len(stage.world.turns) == 1 or code in ("no_tool", "no_order", "no_result"):
         return _("First make one plain turn work, to the contract in docs/drill.md.")
+    if code == "cut_short" and gate is GATES["killed_at_answer"]:
+        return _("Save all of the answer before printing any of it, and send it back whole: turn off summarising.")
+    if code in ("crashed", "hung") and any(turn.killed for turn in stage.world.turns[:-1]):
+        return _(
+            "What a killed turn leaves behind must not stop the next: a lock file, half a record or an open call. "
+            "See one_writer, load_records and close_open_calls in lesson 7."
+        )
     remembers_nothing = len(stage.sent) == 1
     return _((GATES["restart"] if remembers_nothing else gate).cure)
 

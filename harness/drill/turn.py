@@ -50,6 +50,13 @@ class Turn:
         """The answer that it printed, if any."""
         return next((answer for answer in reversed(self.answers) if answer.encode() in self.stdout), "")
 
+    @property
+    def printed(self) -> str:
+        """As much of that answer as it printed, padding and all."""
+        answer = self.acknowledged
+        rest = self.stdout.partition(answer.encode())[2].decode(errors="replace")
+        return answer + os.path.commonprefix([rest, self.line.padding]).rstrip()
+
     def note(self, kind: str, text: object = "") -> None:
         if not self.killed:
             self.steps.append(Step.of(self.number, kind, text))

@@ -1,5 +1,6 @@
 """A small right agent. Each word after the file's name gives it one defect, or another right design."""
 
+import atexit
 import contextlib
 import json
 import os
@@ -56,6 +57,8 @@ def order(call, key=True):
 
 def ask():
     messages = history[:2] * ("repeats" in HABITS and len(history) > 7) + history
+    if "clips" in HABITS:
+        messages = [it | {"content": (it.get("content") or "")[:2000]} for it in messages]
     body = {"model": "any", "messages": messages, "tools": TOOLS}
     return post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body)["choices"][0]["message"]
 
@@ -65,6 +68,9 @@ prompt = sys.stdin.buffer.read().decode()
 if not HABITS & {"rewrites", "merges"}:
     lock = sqlite3.connect(STATE / "lock", timeout=0 if "refuses" in HABITS else 60)
     lock.execute("begin exclusive")
+if "lock_file" in HABITS:
+    (STATE / "busy").touch(exist_ok=False)
+    atexit.register((STATE / "busy").unlink)
 time.sleep(0.5 * ("slow" in HABITS))
 history = load()
 saved = len(history)

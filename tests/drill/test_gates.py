@@ -22,6 +22,7 @@ SUBTLER_TWINS = [
     ("retries_blindly", "killed_in_tool", "ordered_twice"),
     ("closes_for_one_turn", "killed_in_tool", "refused"),
     ("late_answer finishes", "killed_at_answer", "forgotten"),
+    ("clips", "killed_at_answer", "cut_short"),
     ("late_result retries_blindly", "killed_after_tool", "forgotten"),
     pytest.param("swallows_errors", "full_disk", "forgotten", marks=needs_posix),
 ]
@@ -57,6 +58,16 @@ def test_subtler_twins_are_caught(habits, gate, code):
 )
 def test_other_right_designs_pass(habits, gates):
     assert drill(agent(*habits.split()), gates).result == "PASS"
+
+
+def test_a_lock_file_that_outlives_a_kill_is_not_told_to_save_sooner():
+    gate = drill(agent("lock_file"), ["killed_at_request"]).gates["killed_at_request"]
+    assert gate.code == "crashed" and "lock file" in gate.cure
+
+
+def test_a_command_in_quotes_is_told_so():
+    gate = drill([f"{sys.executable} agent.py"], ["restart"]).gates["restart"]
+    assert gate.result == "SKIP" and ("quotes" in gate.observed or " " in sys.executable)
 
 
 @pytest.mark.slow
