@@ -65,7 +65,7 @@ class CorruptLogError(LogError):
 
 class NotALogError(LogError):
     code = "not-a-log"
-    remedy = "A session log is usually called session.jsonl or session.jsonl.zstd."
+    remedy = "A log has one JSON record a line, and dsh's is usually called session.jsonl or session.jsonl.zstd."
 
 
 class OtherAgentError(NotALogError):

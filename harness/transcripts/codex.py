@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ def retell(told: Retelling, path: Path, records: list[Record], load: Load) -> No
     told.name(
         header, rollout, text_at(meta, "cwd"), text_at(meta, "forked_from_id") or text_at(meta, "parent_thread_id")
     )
+    told.warnings += _gaps(records)
     last: list[Said] = []  # the latest user, assistant or tool message, if any
     for record in _with_bases(told, path, records, load):
         told.reach(record)
@@ -75,6 +77,16 @@ def _with_bases(told: Retelling, path: Path, records: list[Record], load: Load) 
             told.warnings.append(f"The base file {found.name} ends early. Records lost: {end - held:,}.")
     for records in reversed(files):
         yield from records
+
+
+def _gaps(records: list[Record]) -> Iterator[str]:
+    """Lines that were taken out. A damaged line is still a line, and is reported as such."""
+    if not _header(records).fields:
+        yield "Its session_meta record is missing, so its beginning may be lost, or a base file that it builds on."
+    numbered = (record for record in records if isinstance(record.fields.get("ordinal"), int))
+    skipped = {b.line: (_ordinal(b) - _ordinal(a)) - (b.line - a.line) for a, b in pairwise(numbered)}
+    if gaps := {line: count for line, count in skipped.items() if count > 0}:
+        yield f"Its ordinals skip, first at line {min(gaps)}. Records lost: {sum(gaps.values()):,}."
 
 
 def _home(path: Path) -> Path:

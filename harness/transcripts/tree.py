@@ -48,6 +48,12 @@ class Tree:
                 f"History is cut off at line {root.line}: its parent {parent_id[:60]!r} {cause}. "
                 f"Earlier messages that the model no longer sees: {lost:,}."
             )
+        orphans = (it for it in self.by_id.values() if it.text(self._parent_key) and not self.parent(it))
+        if lines := [it.line for it in orphans if it not in path[:1]]:
+            yield (
+                f"A branch is cut off at line {lines[0]}: its parent is not in the file. "
+                f"Branches that no conversation reaches for this reason: {len(lines):,}."
+            )
 
     def _in_a_cycle(self) -> Record | None:
         reached_from: dict[Record, Record] = {}

@@ -165,3 +165,15 @@ def test_search_and_the_views_find_what_was_forgotten(agent):
 def test_a_folder_lists_all_four_agents():
     reports = [json.loads(line) for line in harness("inspect", "--json", DATA).stdout.splitlines()]
     assert {report["agent"] for report in reports if report["ok"]} == {"dsh", *AGENTS}
+
+
+@each_sample
+def test_a_line_that_was_taken_out_is_missed_if_another_refers_to_it(path, tmp_path):
+    lines = path.read_bytes().splitlines(keepends=True)
+    records = [json.loads(line) for line in lines]
+    parents = {record.get("parentUuid") or record.get("parentId") for record in records} - {None}
+    before = warned(shutil.copy(path, tmp_path))
+    for place, record in enumerate(records[:-1]):
+        if "ordinal" in record or record.get("uuid", record.get("id")) in parents:
+            (tmp_path / path.name).write_bytes(b"".join(lines[:place] + lines[place + 1 :]))
+            assert warned(tmp_path / path.name) != before, place
