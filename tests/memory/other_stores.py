@@ -243,7 +243,16 @@ class RepairEmptiesAStrangersStore(AsciiLines):
             self.path.unlink()
 
 
+class ForgetsWhenItLearned(AsciiLines):
+    def read_all(self):
+        return [
+            SimpleNamespace(memory_id=it.memory_id, content=it.content, source=MemorySource(it.source.source_id))
+            for it in super().read_all()
+        ]
+
+
 DEFECTIVE = {
+    ForgetsWhenItLearned: "restart_recall",
     TakesNoLock: "concurrent_duplicate_write",
     SqliteLooksOutsideItsTransaction: "concurrent_duplicate_write",
     SqliteChecksNothing: "bit_flip",

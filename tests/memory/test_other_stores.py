@@ -41,7 +41,7 @@ def test_a_right_store_passes_whatever_its_medium(kind):
 @pytest.mark.parametrize(("kind", "gate"), other_stores.DEFECTIVE.items())
 def test_a_defect_fails_its_gate(kind, gate):
     (case,) = evaluate(kind, {gate: CASES[gate]})["cases"]
-    assert not case["passed"] and case["observed"] != "timed out"
+    assert not case["passed"] and case["observed"] != "timed out" and "AttributeError" not in case["observed"]
 
 
 @pytest.mark.parametrize(

@@ -139,6 +139,9 @@ def _after_cut(sound: Trial, name: Path, length: int) -> Findings:
 
 @case(N_("A new process recalls the same ranks, ids, provenance and scores, and recall changes no stored memory."))
 def restart_recall(trial: Trial) -> Findings:
+    calls.append(probe := trial.copy(), TEA)
+    if calls.read(probe) != [calls.plain(*TEA)]:  # Recall needs each source's time, so it cannot even be tried.
+        return {N_("content and provenance kept"): (False, True)}
     writer, first = _run_to_the_end(trial, partial(_recall, [TEA, BUDGET]))
     before = trial.files()
     needed = [name for name in before if _is_needed(trial, name)]  # Locks and caches may change as they like.
