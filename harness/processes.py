@@ -10,7 +10,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -146,11 +146,16 @@ def _kill(processes: Sequence[psutil.Process]) -> None:
             process.kill()
 
 
+def ending_tidily() -> AbstractContextManager[None]:
+    """In here SIGTERM and SIGHUP raise SystemExit, so that clean-up runs."""
+    fatal = [number for number in ENDINGS if signal.getsignal(number) == signal.SIG_DFL]
+    return _handling(fatal, lambda number: sys.exit(128 + number))
+
+
 @contextmanager
 def temporary_root(prefix: str = "harness-qa-") -> Iterator[Path]:
-    """A folder that is gone afterwards. In here SIGTERM raises SystemExit, so that clean-up runs."""
-    fatal = [number for number in ENDINGS if signal.getsignal(number) == signal.SIG_DFL]
-    with _handling(fatal, lambda number: sys.exit(128 + number)), ExitStack() as cleanup:
+    """A folder that is gone afterwards, on SIGTERM too."""
+    with ending_tidily(), ExitStack() as cleanup:
         with undisturbed():
             root = Path(tempfile.mkdtemp(prefix=prefix)).resolve()
             cleanup.callback(_remove, root)

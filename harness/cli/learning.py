@@ -76,7 +76,8 @@ def grade(
         )
     sheets = gradebook.spreadsheets(graded, assignment, out_of)
     (output_dir / "feedback").mkdir(exist_ok=True)
-    for name, data in (sheets | pages.pages(graded)).items():
+    written = sheets | pages.pages(graded)
+    for name, data in written.items():
         disk.replace(output_dir / name, data)
 
     numbers = ", ".join(str(lesson.number) for lesson in graded.lessons) or "-"
@@ -86,6 +87,11 @@ def grade(
     terminal.table((_("learner"), _("core"), _("stretch")), rows)
     for note in [*(f"{it.name}: {problem}" for it in graded.learners for problem in it.problems), *graded.strays]:
         terminal.say(str(note), "yellow")
+    earlier = [output_dir / "canvas.csv", output_dir / "moodle.csv", *sorted(output_dir.glob("feedback/*.html"))]
+    if left := [
+        it for path in earlier if path.exists() and (it := path.relative_to(output_dir).as_posix()) not in written
+    ]:
+        terminal.say(_("Left from an earlier run, and not updated: {files}").format(files=", ".join(left)), "yellow")
     files = ", ".join([*sheets, "report.html", "feedback/"])
     terminal.say(_("Wrote to {folder}: {files}").format(folder=output_dir, files=files))
 

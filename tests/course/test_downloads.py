@@ -12,6 +12,7 @@ from harness.course.marks.pages import pages
 from harness.course.publish.sources import as_saved
 from harness.course.syllabus import LESSONS
 from tests.course.hand_ins import LESSON, notebook_with
+from tests.logs import harness
 
 WORK, NAME, WHEN = as_saved(notebook_with()), f"{LESSON}.ipynb", "attempt_2026-10-05-21-14-09"
 
@@ -46,8 +47,9 @@ DOWNLOADS = {
             f"lovelaceada_101_9002_{LESSON}-1.ipynb": WORK,
             "libo_LATE_102_9003_work.zip": zipped({f"my-course/{NAME}": WORK, "__MACOSX/._x.ipynb": b""}),
             f"libo_103_9004_{NAME}": WORK,
+            f"van_der_berg_LATE_104_9005_{NAME}": WORK,
         },
-        [("libo (102)", "102"), ("libo (103)", "103"), ("lovelaceada", "101")],
+        [("libo (102)", "102"), ("libo (103)", "103"), ("lovelaceada", "101"), ("van_der_berg", "104")],
     ),
     "moodle": (
         {
@@ -90,6 +92,36 @@ def test_one_row_a_learner(layout, form, tmp_path):
     assert len(pages(result)) == 1 + len(people)
 
 
+def test_anonymous_grading_in_canvas(tmp_path):
+    names = [f"anon_Ab3xZ_9001_{NAME}", "anon_Ab3xZ_9002_again.ipynb", f"LATE_anon_7Qq2m_9003_{NAME}"]
+    result = graded(dict.fromkeys(names, WORK), tmp_path)
+    assert [it.name for it in result.learners] == ["anon (7Qq2m)", "anon (Ab3xZ)"]
+
+
+def test_a_date_in_a_name_is_no_canvas_id(tmp_path):
+    result = graded({f"{name}_lesson_2026_10_05.ipynb": WORK for name in ("ada", "bo")}, tmp_path)
+    assert (result.layout, len(result.learners)) == ("folders", 2)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
+def test_a_zip_that_does_not_say_how_its_names_are_encoded(encoding, tmp_path):
+    names = {f"learner-{n}"[-len(name.encode(encoding)) :]: name for n, name in enumerate(["张三", "李四"])}
+    data = zipped({f"{stand_in}/{NAME}": WORK for stand_in in names})
+    for stand_in, name in names.items():
+        data = data.replace(f"{stand_in}/".encode(), f"{name}/".encode(encoding))
+    (tmp_path / "class.zip").write_bytes(data)
+    result = grade(tmp_path / "class.zip", tmp_path / "out")
+    assert len(result.learners) == 2 == len(pages(result)) - 1 and spreadsheets(result, "Week 1")
+    assert ({it.name for it in result.learners} == {"张三", "李四"}) == (encoding == "utf-8")
+    assert ("not stored as UTF-8" in notes(result)) == (encoding != "utf-8")
+
+
+def test_what_an_earlier_run_left_is_named(tmp_path):
+    for name in ("ada", "bo"):
+        done = harness("grade", unpacked({f"{name}.ipynb": WORK}, tmp_path / name), "--output-dir", tmp_path / "out")
+    assert "not updated: feedback/ada.html\n" in done.stdout
+
+
 def test_a_download_one_level_down_is_still_a_class(tmp_path):
     files, people = DOWNLOADS["canvas"]
     result = graded({f"submissions/{name}": it for name, it in files.items()}, tmp_path)
@@ -124,6 +156,7 @@ def test_nothing_is_passed_over_in_silence(tmp_path, monkeypatch):
     files = {
         "essay.pdf": b"",
         "work.rar": b"",
+        "src/answers.py": b"",
         "huge.zip": zipped({"x": bytes(2**21)}),
         "cut.zip": b"PK",
         "deep.zip": nested,

@@ -1,7 +1,10 @@
 import csv
 import json
+import os
 import shutil
+import subprocess
 import sys
+import time
 from pathlib import Path
 
 import nbformat
@@ -106,6 +109,21 @@ def test_endless_code_costs_only_itself(tmp_path):
     assert "could not be interrupted" in str(marks[2].problems[0])
     assert "SyntaxError" in repr(marks[3].verdicts["count_by_type"])
     assert not [it for it in psutil.process_iter(["cmdline"]) if str(tmp_path) in (it.info["cmdline"] or ())]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to catch")
+@pytest.mark.parametrize("command", [["check"], ["grade", "--output-dir", "out"]])
+def test_sigterm_leaves_nothing_behind(command, tmp_path):
+    temp, begun = tmp_path / "temp", tmp_path / "begun"
+    temp.mkdir()
+    work = save(bare(f"open({str(begun)!r}, 'w').close()\nwhile True: pass", COUNT), tmp_path / "in" / "ada.ipynb")
+    words = [sys.executable, "-m", "harness", *command, work.parent]
+    with subprocess.Popen(words, cwd=tmp_path, env=os.environ | {"TMPDIR": str(temp)}) as process:
+        while not begun.exists() and process.poll() is None:
+            time.sleep(0.05)
+        process.terminate()
+    assert (process.returncode, list(temp.iterdir())) == (143, [])
 
 
 def test_check_shows_progress_and_the_next_step(tmp_path):

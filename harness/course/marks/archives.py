@@ -13,6 +13,7 @@ from harness.i18n import N_
 
 MOST_FILES, DEEPEST = 20_000, 3  # in one archive; archives within archives
 MOST_MIB, MOST_MIB_INSIDE, MOST_MIB_IN_ALL = 2048, 256, 4096  # unpacked: a download, an archive in one, and all of them
+SAYS_UTF8 = 0x800
 LITTER = {"__MACOSX", "__pycache__", "site-packages", "Thumbs.db", "desktop.ini"}
 
 
@@ -25,6 +26,13 @@ class Entry:
 
 def is_litter(name: str) -> bool:
     return name.startswith(".") or name in LITTER
+
+
+def _name_of(member: zipfile.ZipInfo) -> str:
+    """macOS and `zip` write UTF-8 without saying so, and zipfile then takes it for code page 437."""
+    if member.flag_bits & SAYS_UTF8:
+        return member.filename
+    return member.orig_filename.encode("cp437").decode(errors="surrogateescape")
 
 
 @dataclass
@@ -82,7 +90,9 @@ class Unpacker:
     def _members(self, archive: zipfile.ZipFile, limit: int) -> list[tuple[tuple[str, ...], zipfile.ZipInfo]]:
         members = []
         for member in archive.infolist():
-            names = tuple(name for name in member.filename.replace("\\", "/").split("/") if name not in ("", ".", ".."))
+            names = tuple(
+                name for name in _name_of(member).replace("\\", "/").split("/") if name not in ("", ".", "..")
+            )
             if names and not any(map(is_litter, names)):
                 members.append((names, member))
         size = sum(member.file_size for _names, member in members)  # zipfile gives no more than a member declares.

@@ -1,6 +1,6 @@
 """`harness grade`: find each learner's hand-ins, and mark them all."""
 
-import tempfile
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +12,7 @@ from harness.course.marks.marking import TIMEOUT, Marks, best_copies, mark_all
 from harness.course.marks.notes import Note, Refusal
 from harness.course.syllabus import LESSON_OF, Lesson
 from harness.i18n import N_, _, language
+from harness.processes import temporary_root
 
 RESULTS = {"grades.csv", "totals.csv", "canvas.csv", "moodle.csv", "report.html", "feedback"}
 
@@ -58,8 +59,8 @@ def grade(
     progress: Callable[[float], None] = lambda fraction: None,
 ) -> Graded:
     """Without `lessons`, those that anybody has started are taken to have been set."""
-    with tempfile.TemporaryDirectory(prefix="harness-hand-ins-", ignore_cleanup_errors=True) as scratch:
-        download = sort_out(_entries(source, output_dir, Path(scratch)), layout, zipped=source.is_file())
+    with temporary_root("harness-hand-ins-") as scratch:
+        download = sort_out(_entries(source, output_dir, scratch), layout, zipped=source.is_file())
         if not download.hand_ins:
             raise ValueError(_("{source} holds no learner's folder, zip or notebook").format(source=source))
         output_dir.mkdir(parents=True, exist_ok=True)  # Better to fail now than after an hour of grading.
@@ -103,6 +104,8 @@ def _learner(hand_in: HandIn, all_marks: list[Marks], notes: list[Note], lessons
     spoken = [marks.language for marks in best.values()] or [language()]
     learner = Learner(hand_in.name, hand_in.id, max(spoken, key=spoken.count))
     learner.problems = [*(problem for marks in all_marks for problem in marks.problems), *notes]
+    if re.search("[\udc80-\udcff]", hand_in.name):
+        learner.problems.append(Note(N_("this name is not stored as UTF-8: unzip it yourself, or rename it")))
     if not all_marks:
         learner.problems.append(Note(N_("no notebook was handed in")))
     for lesson, marks in best.items():

@@ -16,7 +16,8 @@ from harness.i18n import N_, _
 FOLDERS = "folders"  # a subfolder, a zip or a notebook for each learner
 PLATFORMS = {
     "canvas": re.compile(
-        r"(?P<name>[^_\s]*)(?:_LATE|_late)?_(?P<id>[1-9]\d*)_(?:[1-9]\d*_|(?=(?:text|link)\.html))(?P<file>.+)"
+        r"(?:LATE_)?(?P<name>\S*?)(?:_LATE|_late)?_(?P<id>(?<=anon_)[^\W_]{5}|[1-9]\d*)_"
+        r"(?:[1-9]\d*_|(?=(?:text|link)\.html))(?P<file>.+)"
     ),
     "moodle": re.compile(r"(?P<name>.+)_(?P<id>\d+)_assignsubmission_[a-z]+_?(?P<file>.*)"),
     # The first group is the assignment's title and then the username. Either may hold underscores.
@@ -36,6 +37,7 @@ class HandIn:
     def copies(self) -> tuple[list[Copy], list[Note]]:
         """The notebooks to mark, and a note of all that is left out."""
         modules: dict[tuple[str, ...], dict[str, Path]] = {}
+        with_notebooks = {entry.parts[:-1] for entry in self.entries if _is_work(entry)}
         copies, notes, others = [], [], []
         for entry in self.entries:
             name, beside = "/".join(entry.parts), modules.setdefault(entry.parts[:-1], {})
@@ -49,6 +51,8 @@ class HandIn:
                 copies.append(Copy(entry.path, name, beside))
             elif module := re.fullmatch(r"(\w+)(?:-\d+)?\.py", entry.parts[-1]):  # Canvas numbers a second upload.
                 beside[f"{module[1]}.py"] = entry.path
+                if entry.parts[:-1] not in with_notebooks:
+                    others.append(name)
             else:
                 others.append(name)
         if others:
@@ -104,7 +108,11 @@ def _platform(entries: Sequence[Entry]) -> str | None:
     votes: Counter[str] = Counter()
     at_the_top = False
     for entry in work:
-        found = {platform: match[0] for platform in reversed(PLATFORMS) if (match := _find(entry, platform))}
+        found = {  # Canvas keeps the underscores in a name, but so does ada_lesson_2026_10_05.ipynb: that has no vote.
+            platform: match[0]
+            for platform in reversed(PLATFORMS)
+            if (match := _find(entry, platform)) and not (platform == "canvas" and "_" in match[1]["name"])
+        }
         if found:
             votes[min(found, key=found.__getitem__)] += 1
             at_the_top |= min(found.values()) == 0

@@ -53,7 +53,8 @@ class Kernel:
             if any(item.get("source") == "ask_exit" for item in reply.get("payload", ())):
                 return "died", ""  # `exit()` answers first, and stops the kernel a moment later.
             failed = reply["status"] != "ok"
-            return ("error", f"{reply.get('ename')}: {reply.get('evalue')}") if failed else ("ok", "")
+            name = str(reply.get("ename")).replace("_IncompleteInputError", "SyntaxError")  # as before Python 3.13
+            return ("error", f"{name}: {reply.get('evalue')}") if failed else ("ok", "")
         if not self._manager.is_alive():
             return "died", ""
         self._manager.interrupt_kernel()

@@ -23,6 +23,7 @@ from harness.course.marks.notebooks import Saved, lesson_of, open_notebook
 from harness.course.marks.notes import Note, Refusal
 from harness.course.syllabus import LESSON_OF, Lesson
 from harness.i18n import ENGLISH, N_, _, speaking
+from harness.processes import ending_tidily
 from harness.visible import shorten
 
 TIMEOUT, MOST_RESTARTS = 30.0, 3
@@ -94,12 +95,12 @@ def mark_all(
     progress: Callable[[float], None] = lambda fraction: None,
 ) -> list[Marks]:
     cancelled = threading.Event()
-    with ThreadPoolExecutor(workers or min(os.cpu_count() or 1, 8)) as pool:
+    with ending_tidily(), ThreadPoolExecutor(workers or min(os.cpu_count() or 1, 8)) as pool:
         jobs = [pool.submit(_mark, copy, timeout, cancelled) for copy in copies]
         try:
             for done, _job in enumerate(as_completed(jobs), 1):
                 progress(done / len(jobs))
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, SystemExit):
             cancelled.set()
             pool.shutdown(cancel_futures=True)
             raise
