@@ -83,6 +83,21 @@ def encodes_unescaped(path: Path, record: Json) -> None:
     leaves_a_piece(path, record)
 
 
+@exercise.mistake(
+    "The caller is told that the record was not saved, yet it stays in the file. Put the sync inside your `try` too."
+)
+def syncs_outside_the_try(path: Path, record: Json) -> None:
+    with open(path, "ab", buffering=0) as file:
+        size, line = file.tell(), encode(record)
+        try:
+            while line:
+                line = line[file.write(line) :]
+        except OSError:
+            file.truncate(size)
+            raise
+        os.fsync(file.fileno())
+
+
 def contents(path: Path) -> bytes:
     return path.read_bytes() if path.exists() else b""
 
@@ -137,6 +152,20 @@ def require_refused(answer: Any, folder: Path, record: Json, room: int) -> None:
     raise wrong.on(_("a disk with room for {count} more bytes").format(count=room))
 
 
+def require_refused_at_the_sync(answer: Any, folder: Path, record: Json) -> None:
+    path, disk = folder / "log.jsonl", Disk(folder, sync_fails=True)
+    before = contents(path)
+    raised = isinstance(append(answer, disk, record, OSError), OSError)
+    if not raised:
+        wrong = Wrong("silent", _("returned as if it had saved the record"), mistake=hides_the_error)
+    elif (after := contents(path)) != before:
+        evidence = versus(before[-60:], after[-60:])
+        wrong = Wrong("not-whole", _("the file is not as it was"), evidence, mistake=syncs_outside_the_try)
+    else:
+        return
+    raise wrong.on(_("a disk that turns out to be full at the sync"))
+
+
 @exercise.judged_by
 def judge(answer: Any) -> str:
     require_function(answer)
@@ -146,6 +175,7 @@ def judge(answer: Any) -> str:
         require_appended(answer, folder, record)
     for length, room in ((50, 0), (50, 20), (30_000, 10_000)):  # The last is larger than Python's buffer.
         require_refused(answer, folder, {"v": 1, "message": user("x" * length)}, room)
+    require_refused_at_the_sync(answer, folder, records[0])
     require_appended(answer, folder, records[0])
     require_refused(answer, scratch(), records[0], 20)
     return _("every record was synced, and a full disk left no piece of one")

@@ -17,8 +17,8 @@ real_open, real_os_open, real_write = io.open, os.open, os.write
 
 
 class Disk:
-    def __init__(self, folder: Path, largest: int = sys.maxsize) -> None:
-        self.folder, self.largest = folder, largest
+    def __init__(self, folder: Path, largest: int = sys.maxsize, *, sync_fails: bool = False) -> None:
+        self.folder, self.largest, self.sync_fails = folder, largest, sync_fails
         self.synced: set[tuple[int, int]] = set()  # a file's number, and its size at the time
         self.written_through: set[int] = set()  # descriptors
 
@@ -29,6 +29,9 @@ class Disk:
         return any(os.path.samestat(os.fstat(fd), path.stat()) for path in self.folder.iterdir())
 
     def sync(self, file: Any) -> None:
+        if self.sync_fails:  # Some file systems take every write, and find out only now that there is no room.
+            self.sync_fails = False
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         status = os.fstat(file if isinstance(file, int) else file.fileno())
         self.synced.add((status.st_ino, status.st_size))
 

@@ -107,8 +107,8 @@ bench.report("restart", after="start")
 #
 # - **If it returns,** the file has gained the record as one line of JSON in UTF-8, ending in a newline, and
 #   a power cut could not take it back.
-# - **If the disk fills,** perhaps partway through the record, it raises `OSError`, and the file holds exactly
-#   what it held before.
+# - **If the disk fills,** perhaps partway through the record or only at the sync, it raises `OSError`, and the
+#   file holds exactly what it held before.
 # - Any text must survive, even half an emoji such as `"\ud83d"`, which a tool leaves when it cuts its output
 #   short.
 #
@@ -582,6 +582,7 @@ check("compact_history", compact_history)
 # - **A prompt** has the role `user`, its text, and the source `{"kind": "user"}`.
 # - **A reply** has the role `assistant`, and the source `{"kind": "model", "provider": "mine", "model": "mine"}`.
 #   After its text comes a block for each call: `{"type": "tool-call", "id": …, "name": …, "arguments": …}`.
+#   The arguments stay the JSON string that they are.
 # - **A result** has the role `user`, the source `{"kind": "tool", "callId": …}`, and one block:
 #   `{"type": "tool-result", "toolCallId": …, "content": text blocks, "isError": False}`.
 #

@@ -151,6 +151,18 @@ class ChecksPartOfTheBody(SmallStore):
         return zlib.crc32(body[-20:])
 
 
+@exercise.mistake("Two bytes can change places unnoticed, as they can under a sum or an XOR. Use `zlib.crc32`.")
+class ChecksumIgnoresOrder(SmallStore):
+    def checksum(self, body: bytes) -> int:
+        return sum(body)
+
+
+@exercise.mistake("`unseal` returns for a damaged line, and gives no body. Raise `RemoteMemoryCorruptionError` there.")
+class ReturnsOnDamage(SmallStore):
+    def unseal(self, line: bytes) -> Any:
+        return line[8:] if self.seal(line[8:]) == line else None
+
+
 @exercise.mistake(
     "Damage makes your store raise some other error. Any byte may be damaged, the checksum's too: "
     "compare bytes, and decode or parse only what has passed."
@@ -242,6 +254,16 @@ def try_repeats(trial: Trial) -> None:
             require(summary, due, told, f"{(name, content, source)}\n{repeat}", mistake=ComparesOnlyContent)
 
 
+def try_a_swap(trial: Trial) -> None:
+    if not hasattr(store := trial.open(), "seal"):
+        return
+    swapped = store.seal(body := b'{"guests":16}').replace(b":16}", b":61}")
+    loaded = outcome(partial(store.unseal, swapped))
+    if loaded not in (CORRUPT, body):
+        summary = _("a line with two digits swapped is not called corruption")
+        raise Wrong("damage-loads", summary, repr(swapped), versus(CORRUPT, loaded), mistake=ChecksumIgnoresOrder)
+
+
 def try_cuts(trial: Trial) -> None:
     if not hasattr(store := trial.open(), "seal"):
         return
@@ -269,18 +291,18 @@ def try_flips(trial: Trial) -> None:
             loaded = outcome(partial(trial.use, read))
         except Exception as error:
             wrong = blame(error).on(_("a file with one bit flipped"), repr(flipped))
-            wrong.mistake = ParsesBeforeChecking if was_refused_by_unseal(trial, flipped) else ChecksPartOfTheBody
+            wrong.mistake = mistake_in_unseal(trial, flipped)
             raise wrong from None
         if loaded not in (CORRUPT, [FIRST]):
             summary = _("a flipped bit is not called corruption")
             raise Wrong("damage-loads", summary, repr(flipped), versus(CORRUPT, loaded), mistake=ChecksPartOfTheBody)
 
 
-def was_refused_by_unseal(trial: Trial, data: bytes) -> bool:
+def mistake_in_unseal(trial: Trial, data: bytes) -> type[SmallStore]:
+    """Why damage gave some other error."""
     with suppress(Exception):
-        trial.open().unseal(data.removesuffix(b"\n"))
-        return False
-    return True
+        return ChecksPartOfTheBody if trial.open().unseal(data.removesuffix(b"\n")) else ReturnsOnDamage
+    return ParsesBeforeChecking
 
 
 def try_a_gate(name: str, mistake: Any, trial: Trial) -> None:
@@ -371,7 +393,7 @@ def try_a_rival(trial: Trial) -> None:
 def judge(answer: Any) -> str:
     require_function(answer)
     gates = {"id_collision": ComparesOnlyContent, "scope_isolation": None, "corrupt_store": None, "bit_flip": None}
-    steps: list[Callable[[Trial], None]] = [try_the_seal, try_a_memory, try_flips, try_cuts]
+    steps: list[Callable[[Trial], None]] = [try_the_seal, try_a_memory, try_flips, try_cuts, try_a_swap]
     steps += [partial(try_a_gate, name, mistake) for name, mistake in gates.items()]
     steps += [try_repeats, try_a_rival]
     for step in steps:

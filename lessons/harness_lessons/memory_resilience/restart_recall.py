@@ -78,6 +78,17 @@ def overlooks_ranks(open_store: OpenStore, folder: Path) -> bool:
     return restart(open_store, folder, compared=lambda hits: {(hit.memory_id, hit.source) for hit in hits})
 
 
+@exercise.mistake("Your gate overlooks hits that are gone. `zip` stops at the shorter list: compare the lists whole.")
+def overlooks_lost_hits(open_store: OpenStore, folder: Path) -> bool:
+    first: list[RecallHit] = []
+
+    def agrees_with_the_first(hits: list[RecallHit]) -> bool:
+        first[:] = first or hits
+        return all(ours == theirs for ours, theirs in zip(first, hits, strict=False))
+
+    return restart(open_store, folder, compared=agrees_with_the_first)
+
+
 @exercise.mistake("Compare the file's bytes before and after you recall.")
 def overlooks_the_file(open_store: OpenStore, folder: Path) -> bool:
     return restart(open_store, folder, unchanged=lambda first, between, last: True)
@@ -98,6 +109,7 @@ MISSED_BY: dict[Store, Gate] = {
     twins.LosesPartOfSource: compares_part_of_a_source,
     twins.ChangesIds: overlooks_ids,
     twins.ChangesRanks: overlooks_ranks,
+    twins.ForgetsAtRestart: overlooks_lost_hits,
     twins.WritesOnRead: overlooks_the_file,
     twins.RecallRewritesTimes: looks_too_late,
     twins.WritesAfterRestart: looks_too_soon,

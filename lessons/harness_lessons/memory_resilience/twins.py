@@ -420,6 +420,13 @@ class ChangesRanks(LosesSource):
         return record  # Ranking is the engine's work, so the check has the engine turn the hits round.
 
 
+class ForgetsAtRestart(LosesSource):
+    defect = N_("After a restart, it finds nothing at all.")
+
+    def read_all(self) -> list[MemoryRecord]:
+        return [it for it in super().read_all() if it.memory_id in self.wrote]
+
+
 class WritesAfterRestart(LosesSource):
     defect = N_("After a restart, it adds a blank line to its file whenever it is read.")
 

@@ -115,7 +115,10 @@ def watch(answer: Any, *, disk_full: bool) -> tuple[list[str], bool]:
     except DiskFull:
         return steps, True
     except Exception as error:
-        raise blame(error) from None
+        wrong = blame(error)
+        if isinstance(error.__context__, DiskFull):
+            wrong.advice = _("The error from `flush` is caught, and another is raised. Let it out as it is.")
+        raise wrong from None
     return steps, False
 
 

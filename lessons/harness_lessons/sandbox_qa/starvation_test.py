@@ -73,7 +73,8 @@ def fails_when_fixed(scheduler: Scheduler) -> Any:
 
 
 @exercise.mistake(
-    "Your test counts on a node being quick. Wait for an entry in the journal, then look at `run.states`."
+    "Your test counts on a node being quick. Once its dependency has completed, the ready node may still be running:"
+    " demand only that it is not pending."
 )
 def counts_on_speed(scheduler: Scheduler) -> Any:
     with backup_held(scheduler) as run:
@@ -90,8 +91,8 @@ def holds_nothing(scheduler: Scheduler) -> Any:
 
 
 @exercise.mistake(
-    "A node starved, and your test did not raise. Use `assert`, not `return`, and assert on what the run did, not"
-    " on the name of its policy."
+    "A node starved, and your test did not raise. It needs an `assert` that looks at the node whose dependency has"
+    " completed. A `return`, another node or the name of the policy will not do."
 )
 def does_not_notice(scheduler: Scheduler) -> Any:
     with backup_held(scheduler) as run:

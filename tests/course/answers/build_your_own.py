@@ -23,6 +23,16 @@ def with_a_text_file(path, record):
 
 
 @right("append_record")
+def undoing_a_failed_sync(path, record):
+    size = path.stat().st_size if path.exists() else 0
+    try:
+        with_descriptors(path, record)
+    except OSError:
+        os.truncate(path, size)
+        raise
+
+
+@wrong("append_record", "syncs_outside_the_try")
 def with_descriptors(path, record):
     line = (json.dumps(record, separators=(",", ":")) + "\n").encode()
     fd = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0))

@@ -43,6 +43,16 @@ wrong("checkpoint", "swallows_the_error")(in_order("q", "c", "ask"))
 wrong("checkpoint", "other-exchange")(in_order("ask", "q", "f"))
 
 
+@wrong("checkpoint", "raised")
+def raises_another_error(log_question, ask_model, log_reply, flush):
+    log_question()
+    try:
+        flush()
+    except OSError as error:
+        raise RuntimeError("not saved") from error
+    log_reply(ask_model())
+
+
 @wrong("checkpoint", "asks_on_the_way_out")
 def asks_in_a_finally(log_question, ask_model, log_reply, flush):
     try:
