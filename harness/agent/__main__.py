@@ -25,7 +25,10 @@ def main() -> None:
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--finish", action="store_true", help="read no prompt: finish an interrupted turn")
     instead.add_argument("--compact", action="store_true", help="read no prompt: put a summary in the history's place")
+    parser.add_argument("--summary", help="with --compact: your own, for a history that the model can no longer read")
     options, _others = parser.parse_known_args()  # A wrapper that runs a job may have arguments of its own.
+    if options.summary is not None and not options.compact:
+        parser.error("--summary goes with --compact")
     if options.state:
         from harness.agent.command import take_turn  # A scripted job does not wait for an HTTP client.
 

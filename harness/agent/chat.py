@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from harness.session.messages import blocks_of_type
 from harness.visible import shorten
 
 ENDINGS = {"tool_calls": "tool-calls", "length": "max-tokens"}
+BROKEN_OFF = ("content_filter", "insufficient_system_resource", "error", "abort")
 
 
 class ChatModel:
@@ -69,7 +69,8 @@ class _Answer:
     def __init__(self, request_id: str, taken_ids: set[str]) -> None:
         self._request_id, self._taken_ids = request_id, taken_ids
         self._texts: dict[str, list[str]] = {}  # "reasoning" or "text" -> its pieces, in the order begun
-        self._calls: defaultdict[object, Json] = defaultdict(lambda: {"id": "", "name": "", "arguments": ""})
+        self._calls: list[Json] = []
+        self._at: dict[object, Json] = {}  # the call that each index now means
         self._usage: Json = {}
         self._ending: str | None = None
 
@@ -80,12 +81,22 @@ class _Answer:
             yield from self._take_text("reasoning", delta.get("reasoning_content"))
             yield from self._take_text("text", delta.get("content") or delta.get("refusal"))
             for part in delta.get("tool_calls") or []:
-                call, function = self._calls[part.get("index", part.get("id"))], part.get("function") or {}
-                call["id"], call["name"] = call["id"] or part.get("id"), call["name"] or function.get("name") or ""
-                call["arguments"] += function.get("arguments") or ""
+                self._take_call(
+                    part.get("index", part.get("id")), str(part.get("id") or ""), part.get("function") or {}
+                )
 
-    def _take_text(self, kind: str, text: str | None) -> Iterator[Json]:
+    def _take_call(self, index: object, call_id: str, function: Json) -> None:
+        name, call = function.get("name") or "", self._at.get(index)
+        if call is None or (name and call["name"] and call_id not in ("", call["id"])):  # Some number every call 0.
+            self._calls.append(call := {"id": "", "name": "", "arguments": ""})
+            self._at[index] = call
+        call["id"], call["name"] = call["id"] or call_id, call["name"] or name
+        call["arguments"] += function.get("arguments") or ""
+
+    def _take_text(self, kind: str, text: object) -> Iterator[Json]:
         if text:
+            if not isinstance(text, str):
+                raise TypeError(f"it sent a {type(text).__name__} in place of text")
             if kind not in self._texts:
                 yield {"type": "block-start", "index": len(self._texts), "blockType": kind}
             self._texts.setdefault(kind, []).append(text)
@@ -94,9 +105,13 @@ class _Answer:
     def end(self) -> Iterator[Json]:
         if self._ending is None:
             raise ModelError("the model's stream ended before its answer did")
+        if self._ending in BROKEN_OFF:
+            raise ModelError(f"the server broke off the model's answer, and gave the reason {self._ending!r}")
+        if self._ending == "length" and self._calls and not self._calls[-1]["arguments"]:
+            self._calls.pop()  # It was cut before its arguments, and must not run with the tool's defaults.
         for index, (kind, pieces) in enumerate(self._texts.items()):
             yield {"type": "block-end", "index": index, "block": {"type": kind, "text": _well_formed("".join(pieces))}}
-        for index, call in enumerate(self._calls.values(), len(self._texts)):
+        for index, call in enumerate(self._calls, len(self._texts)):
             if not call["id"] or call["id"] in self._taken_ids:  # A repeated id would spoil every later request.
                 call["id"] = f"call-{self._request_id}-{index}"
             self._taken_ids.add(call["id"])
@@ -116,7 +131,7 @@ def _chat_messages(message: Json) -> list[Json]:
     sent = {"role": message["role"], "content": message_text({"content": blocks_of_type(message["content"], "text")})}
     if calls := blocks_of_type(message["content"], "tool-call"):
         sent |= {"content": sent["content"] or None, "tool_calls": list(map(_chat_call, calls))}
-    return [sent]
+    return [sent] if calls or sent["content"] or sent["role"] != "assistant" else []  # An empty reply is refused.
 
 
 def _chat_call(call: Json) -> Json:
@@ -124,7 +139,11 @@ def _chat_call(call: Json) -> Json:
         arguments = call["arguments"] if parse_arguments(call["arguments"]) else "{}"
     except ValueError:  # Some servers parse old calls too, and would refuse for ever. The result quotes what was sent.
         arguments = "{}"
-    return {"id": call["id"], "type": "function", "function": {"name": call["name"], "arguments": arguments}}
+    return {
+        "id": call["id"],
+        "type": "function",
+        "function": {"name": call["name"] or "unnamed", "arguments": arguments},
+    }
 
 
 def _well_formed(text: str) -> str:

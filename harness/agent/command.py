@@ -13,7 +13,7 @@ from harness.agent.chat import ChatModel
 from harness.agent.loop import Agent, Tool
 from harness.agent.process import resume_or_create
 from harness.persistence import Coordinator, JsonlBackend, install_checkpoints
-from harness.session import SessionStore
+from harness.session import Header, SessionStore
 
 SESSION_ID, MAX_STEPS = "conversation", 50
 
@@ -22,10 +22,11 @@ def take_turn(options: argparse.Namespace) -> None:
     prompt = "" if options.finish or options.compact else sys.stdin.buffer.read().decode("utf-8")
     if not (prompt.strip() or options.finish or options.compact):
         raise ValueError("standard input must hold the prompt")
-    model, folder, store = ChatModel(options.model, base_url=options.base_url), Path(options.state), SessionStore()
-    disk.make_directory(folder)
-    # The lock spans the turn. A second process would take our open turn for a crashed one, and close it.
-    with disk.lock(folder / "turn", timeout=1), Coordinator(store, JsonlBackend(folder)) as coordinator:
+    model, store = ChatModel(options.model, base_url=options.base_url), SessionStore()
+    backend = JsonlBackend(options.state)
+    disk.make_directory(folder := backend.locate(Header(id=SESSION_ID, created_at=0)).parent)
+    # The lock spans the turn. A second process, or `repair`, would take our open turn for a crashed one, and close it.
+    with disk.lock(folder / "session", timeout=1), Coordinator(store, backend) as coordinator:
         agent = Agent(
             resume_or_create(coordinator, SESSION_ID),
             model,
@@ -35,7 +36,13 @@ def take_turn(options: argparse.Namespace) -> None:
             max_steps=MAX_STEPS,
         )
         install_checkpoints(agent, store)
-        answer = agent.finish() if options.finish else agent.compact() if options.compact else agent.run(prompt)
+        answer = (
+            agent.finish()
+            if options.finish
+            else agent.compact(options.summary)
+            if options.compact
+            else agent.run(prompt)
+        )
     if answer is not None:  # Only now: closing the coordinator has made it durable, or has raised.
         sys.stdout.buffer.write(f"{answer}\n".encode(errors="replace"))
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Literal, get_args
 
-from harness import state
 from harness.agent import compaction, schemas
 from harness.agent import tools as standard
 from harness.agent.model import Call, Model, ModelError
@@ -52,6 +51,7 @@ class Agent:
         """One turn: take steps until the model answers without asking for a tool."""
         if not isinstance(prompt, str):
             raise TypeError(f"a prompt is text, not {type(prompt).__name__}")
+        self._close_crashed_turn()
         return self._turn(prompt)
 
     def finish(self) -> str | None:
@@ -60,7 +60,7 @@ class Agent:
         events, messages = self.session.events, self.session.derive_messages()
         last_turn = list(itertools.takewhile(lambda event: event.type != "turn/start", reversed(events)))
         endings = [event.data["reason"]["kind"] for event in last_turn if event.type == "turn/end"]
-        if not messages or endings in ([], ["completed"]):
+        if not messages or endings in ([], ["completed"], ["max-tokens"]):
             return None
         if messages[-1]["role"] != "assistant":
             return self._turn(None)
@@ -157,7 +157,7 @@ class Agent:
     def _close_crashed_turn(self) -> None:
         """`Coordinator.resume` has done this. A session that was seeded from `read_log` still needs it."""
         if self._running:
-            raise RuntimeError("a turn is running: finish or compact a session between turns")
+            raise RuntimeError("a turn is running: run, finish or compact a session between turns")
         for closer in closers(self.session.events):
             sources = closer.source_event_seqs
             self.session.append(closer.type, closer.data, surface_op=closer.surface_op, source_event_seqs=sources)
@@ -174,7 +174,8 @@ class Agent:
                 source = {"kind": "plugin", "plugin": plugin}
                 message = user_message(note, message_id=self._message_id(), source=source)
                 session.append("user/message", message, surface_op="append")
-        if state.fold_session_title(session.events) is None and (title := _fallback_title(prompt)):
+        has_title = any(event.type == "session/title" for event in session.events)
+        if not has_title and (title := _fallback_title(prompt)):
             session.append("session/title", {"title": title, "messageSeqs": [said.seq], "source": {"kind": "fallback"}})
 
     def _record_header(self) -> None:

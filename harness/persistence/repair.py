@@ -35,7 +35,7 @@ def repair_log(path: str | os.PathLike[str], *, event_types: Collection[str] = (
         return Repair()  # A sound log, like a refused one, does not even get a lock file.
     with naming(path):
         if _is_open_in_dsh(path):
-            raise LiveWriterError("dsh has this session open")
+            raise LiveWriterError("dsh, or our own agent, has this session open")
     with disk.lock(path), naming(path):
         if path.read_bytes() != contents.raw:
             raise LiveWriterError("the log changed just now, so something is still writing it")
@@ -55,7 +55,7 @@ def tidy_file(path: Path, event_types: Collection[str]) -> tuple[Log, Repair]:
 
 
 def _is_open_in_dsh(path: Path) -> bool:
-    """Since 0.1.5, dsh locks a file beside an open session. On Windows it leaves nothing there to test."""
+    """Since 0.1.5 dsh locks a file beside an open session, as our command does. On Windows dsh leaves none."""
     if sys.platform != "win32":
         import fcntl
 

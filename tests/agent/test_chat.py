@@ -133,6 +133,51 @@ def test_no_server_is_assumed(monkeypatch):
         ChatModel("small")
 
 
+@pytest.mark.parametrize(
+    "reply", [says("The user", ending="content_filter"), says("The", ending="abort"), says([{"type": "text"}])]
+)
+def test_an_answer_that_was_broken_off_is_still_owed_and_is_no_summary(reply, server):
+    agent = agent_with(server, reply, says("Whole."), reply)
+    with pytest.raises(ModelError):
+        agent.run("Go")
+    assert agent.finish() == "Whole."
+    with pytest.raises(ModelError):
+        agent.compact()
+
+
+def asks_for(*parts, ending="tool_calls"):
+    spelled = [{"index": 0, "id": it, "function": {"name": name, "arguments": text}} for it, name, text in parts]
+    return [*(piece(tool_calls=[part]) for part in spelled), piece(ending)]
+
+
+@pytest.mark.parametrize(
+    ("reply", "poured"),
+    [
+        ([piece(reasoning_content="Hm."), piece("length")], []),
+        (asks_for(("a", None, "{}")), []),
+        (asks_for(("a", "pour", '{"cups": NaN}')), []),
+        (asks_for(("a", "pour", ""), ending="length"), []),
+        (asks_for((7, "pour", "{}")), [1]),
+        (asks_for(("a", "pour", '{"cups": 2}'), ("b", "pour", '{"cups": 3}')), [2, 3]),
+        (asks_for(("a", "pour", '{"cups"'), ("a", "pour", ": 2}")), [2]),
+    ],
+)
+def test_an_odd_reply_runs_what_was_asked_for_and_spoils_no_later_request(reply, poured, server):
+    ran = []
+
+    def pour(agent, cups: float = 1, sizes: tuple[int, ...] = (1, 2), teas: list[str] = ["green"]):  # noqa: B006
+        ran.append(cups)
+
+    agent = agent_with(server, reply, says("a"), says("b"), tools=[pour])
+    agent.run("Go")
+    assert (ran, agent.finish()) == (poured, None)
+    agent.run("Again")
+    for message in server.requests[-1]["messages"]:
+        assert message["content"] or message["tool_calls"]
+        for call in message.get("tool_calls", []):
+            assert isinstance(call["id"], str) and call["function"]["name"] and "NaN" not in str(call)
+
+
 def command(folder, *arguments, prompt=""):
     line = [sys.executable, "-m", "harness.agent", "--state", folder, *arguments]
     return subprocess.run(line, input=prompt, capture_output=True, encoding="utf-8")
@@ -145,9 +190,11 @@ def test_the_command_fails_finishes_compacts_and_goes_on(server, tmp_path):
     assert (failed.returncode, failed.stdout) == (1, "") and "400" in failed.stderr and "Traceback" not in failed.stderr
     assert command(tmp_path, "--finish").stdout == "绿茶\n"
     assert command(tmp_path, "--compact").stdout == "They like tea.\n"
-    with disk.lock(tmp_path / "turn"):
+    (log,) = tmp_path.rglob("session.jsonl.zstd")
+    with disk.lock(log.with_name("session")):  # the lock that `repair` honours
         assert "another writer" in command(tmp_path, prompt="Too soon").stderr
     assert command(tmp_path, prompt="More?").stdout == "Yes.\n"
     summary, prompt = (message["content"] for message in server.requests[-1]["messages"])
     assert summary.endswith("They like tea.") and prompt == "More?"
     assert JsonlBackend(tmp_path).read("conversation").closers == []
+    assert command(tmp_path, "--compact", "--summary", "Tea.").stdout == "Tea.\n" and len(server.requests) == 4

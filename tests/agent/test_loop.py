@@ -4,7 +4,8 @@ import pytest
 
 from harness.agent import Agent, Call, ModelError, Reply, ScriptedModel
 from harness.agent.settings import read_configuration
-from harness.persistence import Coordinator, JsonlBackend, install_checkpoints
+from harness.course import sample
+from harness.persistence import Coordinator, JsonlBackend, install_checkpoints, read_log
 from harness.session import Session, SessionStore, derive_messages, message_text
 from harness.state import fold_session_title, fold_todos
 from harness_lessons.clinic.lab import pairing_fault
@@ -138,3 +139,17 @@ def test_a_compaction_that_fails_logs_nothing(arguments):
 def test_settings_read_the_same_however_an_editor_saves_them(encoding, tmp_path):
     (tmp_path / "settings.json").write_text('{"plugins": ["茶.zip"]}\r\n', encoding=encoding)
     assert read_configuration(tmp_path)[0].plugins == ["茶.zip"]
+
+
+def test_a_new_prompt_closes_a_crashed_turn_first():
+    log = read_log(sample("dsh/lighthouse-killed.jsonl.zstd"))
+    model = ScriptedModel(["Yes."])
+    assert pairing_fault(derive_messages(log.events))
+    Agent(Session(log.header, log.events), model).run("Still there?")
+    assert not pairing_fault(model.requests[0])
+
+
+def test_a_title_that_breaks_its_rules_stops_no_turn():
+    session = Session()
+    session.append("session/title", {"title": None})
+    assert Agent(session, ScriptedModel(["Yes."])).run("Still there?") == "Yes."
