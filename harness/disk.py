@@ -11,12 +11,17 @@ import secrets
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+import traceback
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import wraps
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
 import filelock
 
+P = ParamSpec("P")
+T = TypeVar("T")
 PRIVATE_FILE, PRIVATE_FOLDER = 0o600, 0o700
 WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # Even nul.json is no file there.
 READER_PATIENCE = 5.0  # seconds that `replace` waits on Windows for readers to close the file
@@ -116,6 +121,20 @@ def lock(path: Path, timeout: float = 10.0) -> Iterator[None]:
         yield
     finally:
         guard.release()
+
+
+def unlocking_on_interrupt(function: Callable[P, T]) -> Callable[P, T]:
+    """Jupyter keeps the last traceback, and with it any lock that was half taken or half released. Drop those."""
+
+    @wraps(function)
+    def guarded(*arguments: P.args, **options: P.kwargs) -> T:
+        try:
+            return function(*arguments, **options)
+        except KeyboardInterrupt as stop:
+            traceback.clear_frames(stop.__traceback__)
+            raise
+
+    return guarded
 
 
 def _copy_access(original: Path, new: Path) -> None:

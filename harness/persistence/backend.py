@@ -5,7 +5,6 @@ only move data: `locate`, `read`, `write` and `list_snapshots`.
 """
 
 import threading
-import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -13,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from harness import disk
 from harness.persistence.errors import (
     SessionExistsError,
     SessionNotFoundError,
@@ -133,6 +133,10 @@ class Backend(ABC):
         header = self._unwritten[header.id] = Header.from_json(header.to_json())
         self._cursors[header.id] = _Cursor(header)
 
+    def release(self, session_id: str) -> None:
+        """Give up the claim on an id, if nothing was ever stored under it."""
+        self._unwritten.pop(session_id, None)
+
     def append(self, session_id: str, events: Iterable[Event]) -> None:
         """Return once the events are durable. They must continue the log as it is stored now."""
         known = self.storable_types
@@ -153,14 +157,10 @@ class Backend(ABC):
         """Is this the session that was last created or loaded here under its id?"""
         return header.id in self._cursors and self._cursors[header.id].header == header
 
+    @disk.unlocking_on_interrupt
     def _locked(self, session_id: str, action: Callable[[], T]) -> T:
-        try:
-            with self.lock(session_id):
-                return action()
-        except KeyboardInterrupt as stop:
-            # Jupyter keeps the last traceback, and with it any lock that was half taken or half released.
-            traceback.clear_frames(stop.__traceback__)
-            raise
+        with self.lock(session_id):
+            return action()
 
     def _mend(self, session_id: str, revision: str | None, log: Log) -> tuple[str | None, Log]:
         if self.revision(session_id) != revision:  # Until the lock was ours, another writer could move it on.

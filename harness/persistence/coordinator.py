@@ -4,7 +4,7 @@ import logging
 from typing import Self
 
 from harness.persistence.backend import Accepted, Backend, stale
-from harness.persistence.errors import SessionExistsError, SessionNotFoundError, StaleWriterError
+from harness.persistence.errors import PersistenceError, SessionExistsError, SessionNotFoundError, StaleWriterError
 from harness.persistence.write_behind import WriteBehind
 from harness.session import Event, Session, SessionStore
 from harness.session.log import Clock, now
@@ -34,6 +34,8 @@ class Coordinator:
 
     def resume(self, session_id: str, *, clock: Clock = now) -> Session:
         """Bring a stored session back to life. There is no state to load: only the log."""
+        if not self._subscriptions:
+            raise PersistenceError("this coordinator is closed, and would save nothing more: make a new one")
         if session_id in self.store.live:  # Loading would close a turn that is still running.
             raise SessionExistsError(f"session {session_id!r} is already live: dispose of it first")
         if writer := self._writers.get(session_id):  # It was disposed with a write still owed.
@@ -60,8 +62,8 @@ class Coordinator:
             except Exception as error:  # One session's trouble must not cost another its events.
                 failures.append(error)
         if all(isinstance(error, LOG_TAKEN) for error in failures):
-            for unsubscribe in self._subscriptions:
-                unsubscribe()
+            while self._subscriptions:
+                self._subscriptions.pop()()
             self._writers.clear()
         if failures:
             raise failures[0]
@@ -74,6 +76,9 @@ class Coordinator:
 
     def _on_created(self, session: Session) -> None:
         stored = self._resuming.pop(session.id, None)
+        if (writer := self._writers.get(session.id)) and writer.session is session:  # An `add` was interrupted.
+            writer.catch_up()
+            return
         known = self.backend.storable_types
         for event in session.events_from(stored or 0):
             check_type(event, known)
@@ -94,6 +99,7 @@ class Coordinator:
         writer.catch_up()
         writer.session = None
         writer.flush()
+        self.backend.release(session.id)
         del self._writers[session.id]
 
 

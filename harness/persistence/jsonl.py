@@ -47,7 +47,9 @@ class JsonlBackend(Backend):
         log, contents, end = read_file(path, self.event_types)
         if log.header.id != session_id:
             with naming(path):
-                raise CorruptLogError(f"line 1: the header names {log.header.id!r}, not {session_id!r}")
+                error = CorruptLogError(f"line 1: the header names {log.header.id!r}, not {session_id!r}")
+                error.remedy = "If its folder was renamed or copied, give the name back, and use `fork` for a copy."
+                raise error
         self._endings[session_id] = revision, find_ending(path, contents, end)
         return log
 

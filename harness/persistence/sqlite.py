@@ -7,7 +7,7 @@ import os
 import secrets
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from harness import disk, sqlite
@@ -45,6 +45,7 @@ class SqliteBackend(Backend):
     def read(self, session_id: str) -> Log:
         return self.read_from(session_id, 0)
 
+    @disk.unlocking_on_interrupt
     def read_from(self, session_id: str, from_seq: int) -> Log:
         check_from_seq(from_seq)
         key = escape(session_id)
@@ -73,21 +74,33 @@ class SqliteBackend(Backend):
             database.executemany("INSERT INTO events VALUES (?, ?, ?)", [(key, e.seq, _text(e)) for e in events])
 
     def list_snapshots(self) -> Snapshots:
-        snapshots = []
-        with self._transaction() as database:
-            for header, revision in database.execute("SELECT header, revision FROM sessions ORDER BY id"):
-                with suppress(LogError, ValueError):  # A bad header hides no other session.
-                    snapshots.append(Snapshot(header_from(decode_line(header)), revision.decode()))
-        return snapshots
+        return [found for found in self._survey().values() if isinstance(found, Snapshot)]
+
+    def unlisted(self) -> dict[str, str]:
+        return {key: found for key, found in self._survey().items() if isinstance(found, str)}
 
     def lock(self, session_id: str) -> AbstractContextManager[object]:
         disk.make_directory(self.path.parent)
         return disk.lock(self.path)
 
+    @disk.unlocking_on_interrupt
     def revision(self, session_id: str) -> str | None:
         with self._transaction() as database:
             row = database.execute("SELECT revision FROM sessions WHERE id = ?", (escape(session_id),)).fetchone()
         return row[0].decode() if row else None
+
+    @disk.unlocking_on_interrupt
+    def _survey(self) -> dict[str, Snapshot | str]:
+        """Each row's snapshot, or what is wrong with it: a bad header hides no other session."""
+        found: dict[str, Snapshot | str] = {}
+        with self._transaction() as database:
+            for key, header, revision in database.execute("SELECT id, header, revision FROM sessions ORDER BY id"):
+                name = key.decode(errors="replace")
+                try:
+                    found[name] = Snapshot(header_from(decode_line(header)), revision.decode())
+                except (LogError, ValueError) as error:
+                    found[name] = f"{self.path}: its header cannot be read: {error}"
+        return found
 
     @contextmanager
     def _transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:

@@ -93,6 +93,7 @@ class SearchIndex:
         else:
             tables.add(session_id, revision, documents)
 
+    @disk.unlocking_on_interrupt
     def _using(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Do some work on the index. One that is damaged, or of another version, is thrown away and built again."""
         if self.path is None:

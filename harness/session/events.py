@@ -95,6 +95,8 @@ class Header(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
     def __post_init__(self) -> None:
         if not self.id:
             raise InvalidEventError("a session id cannot be empty")
+        if not isinstance(self.cwd, str | None):
+            raise InvalidEventError(f"cwd is text, not a {type(self.cwd).__name__}: pass str(path)")
         # A log written on one system is read on another, so both kinds of path count.
         if self.cwd is not None and not (self.cwd.startswith("/") or PureWindowsPath(self.cwd).is_absolute()):
             raise InvalidEventError(f"cwd must be an absolute path, not {self.cwd!r}")

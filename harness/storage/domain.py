@@ -3,6 +3,7 @@
 Memory may be behind the medium, if somebody else writes there too. It is never ahead of it.
 """
 
+import json
 import logging
 import threading
 from collections.abc import Callable, Mapping
@@ -113,6 +114,8 @@ class Domain:
         """Disk, then memory, then event. If the disk raises, the other two never happen."""
         if not isinstance(key, str):
             raise StorageError(f"a key is text, not {type(key).__name__}")
+        if json.loads(json.dumps(key)) != key:
+            raise StorageError(f"the key {key!a} holds the two halves of an emoji, and would read back as another")
         with self._lock:
             self._schema(table)
             if self._writing:

@@ -58,6 +58,7 @@ class JsonStorage(StorageBackend):
         tables = {name: records for name, records in document.tables.items() if records}
         return tables if document.global_record is None else tables | {GLOBAL: {GLOBAL: document.global_record}}
 
+    @disk.unlocking_on_interrupt
     def change(self, unit: Unit, table: str, key: str, edit: Edit) -> tuple[Any, Any]:
         path = self.locate(unit.name)
         disk.make_directory(self.folder)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from harness import sqlite
+from harness import disk, sqlite
 from harness.storage.backend import (
     Edit,
     StorageBackend,
@@ -35,6 +35,7 @@ class SqliteStorage(StorageBackend):
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).absolute()
 
+    @disk.unlocking_on_interrupt
     def load(self, unit: Unit) -> Tables:
         tables: Tables = {}
         with self._transaction(unit) as database:
@@ -45,6 +46,7 @@ class SqliteStorage(StorageBackend):
                 tables.setdefault(table.decode(errors="replace"), {})[name] = decode(self.path, value)
         return tables
 
+    @disk.unlocking_on_interrupt
     def change(self, unit: Unit, table: str, key: str, edit: Edit) -> tuple[Any, Any]:
         place = (unit.name, table, encode(key).decode())
         with self._transaction(unit, write=True) as database:

@@ -225,6 +225,13 @@ def test_sqlite_refuses_untouched(statement, refusal, tmp_path):
     assert path.read_bytes() == before
 
 
+def test_sqlite_names_a_session_whose_header_is_damaged(tmp_path):
+    backend = stored(OPENERS["sqlite"](tmp_path), two_turns())
+    with closing(sqlite3.connect(backend.path)) as database, database:
+        database.execute("UPDATE sessions SET header = substr(header, 1, 30)")
+    assert (backend.list(), list(backend.unlisted())) == ([], ["s"])
+
+
 def test_a_file_that_is_no_database_is_refused(tmp_path):
     (tmp_path / "sessions.db").write_bytes(b"not a database, " * 20)
     with pytest.raises(CorruptLogError, match="not a database"):

@@ -1,12 +1,14 @@
 import queue
 import shutil
 import threading
+from unittest import mock
 
 import pytest
 
 from harness.persistence import (
     Coordinator,
     JsonlBackend,
+    PersistenceError,
     SessionExistsError,
     StaleWriterError,
     jsonl,
@@ -179,3 +181,31 @@ def test_a_log_of_another_release_is_resumed_and_forked(coordinator):
     with coordinator:
         coordinator.store.add(coordinator.resume("s").fork("child"))
     assert coordinator.backend.load("child").events[0].type == "model/selection"
+
+
+def test_a_closed_coordinator_resumes_nothing(tmp_path):
+    with Coordinator(SessionStore(), JsonlBackend(tmp_path)) as coordinator:
+        session = coordinator.store.add(Session("s"))
+        session.append("plan/mode", {"active": True})
+        coordinator.store.dispose(session)
+    with pytest.raises(PersistenceError, match="closed"):
+        coordinator.resume("s")
+
+
+def test_a_session_that_stored_nothing_gives_up_its_id(tmp_path):
+    with Coordinator(store := SessionStore(), backend := JsonlBackend(tmp_path)):
+        store.dispose(store.add(Session("s")))
+        store.add(Session("s")).append("plan/mode", {"active": True})
+    assert len(backend.read("s").events) == 1
+
+
+def test_an_add_that_was_interrupted_in_its_seed_can_be_repeated(tmp_path, monkeypatch):
+    session = Session("s")
+    for _ in range(3):
+        session.append("plan/mode", {"active": True})
+    with Coordinator(store := SessionStore(), backend := JsonlBackend(tmp_path)):
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(Event, "copy", mock.Mock(side_effect=[session.events[0], KeyboardInterrupt]))
+            store.add(session)
+        store.flush(store.add(session))
+        assert backend.read("s").events == list(session.events)

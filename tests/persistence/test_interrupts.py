@@ -6,7 +6,9 @@ from itertools import count
 import pytest
 
 from harness.persistence import Coordinator
+from harness.projections import Corpus, SearchIndex
 from harness.session import Session, SessionStore, derive_messages, user_message
+from harness.storage import DomainSpec, JsonStorage, SqliteStorage, StorageHub
 from tests.persistence.interrupts import interrupt
 from tests.persistence.openers import OPENERS
 
@@ -63,3 +65,27 @@ def test_a_stop_at_any_line_loses_nothing(prepare, kind, tmp_path):
         if stop is None:
             break
     assert line > 30
+
+
+def putting(kind, folder):
+    domain = StorageHub({"main": kind(folder / "store")}).open(DomainSpec("d", 1, {"t": int}))
+    return partial(domain.put, "t", "key", 1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "prepare",
+    [
+        partial(putting, JsonStorage),
+        partial(putting, SqliteStorage),
+        lambda folder: partial(SearchIndex(Corpus(), folder).search, "tea"),
+    ],
+)
+def test_a_stop_at_any_line_leaves_nothing_locked(prepare, tmp_path):
+    for line in count():
+        (action := prepare(tmp_path / str(line)))()
+        stop = interrupt(action, line)  # Kept, as Jupyter keeps it.
+        prepare(tmp_path / str(line))()
+        if stop is None:
+            break
+    assert line > 20

@@ -96,6 +96,11 @@ RECORDS = st.recursive(
 )
 
 
+def test_a_key_that_would_read_back_as_another_is_refused(medium):
+    with pytest.raises(StorageError, match="two halves"):
+        medium.open().delete("notes", "\ud83d" + "\ude00")
+
+
 @settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(writes=st.lists(st.tuples(st.integers(0, 1), TEXT, st.none() | RECORDS), max_size=6))
 def test_two_handles_together_behave_like_one_dict(medium, writes):
