@@ -15,7 +15,9 @@ Workers = Annotated[int | None, typer.Option(min=1, help="Notebooks to run at on
 
 
 def start(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Your course folder.")] = Path("my-course"),
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="[DIR]", help="Your course folder. Default: my-course.")
+    ] = None,
     launch: Annotated[bool, typer.Option(help="Open JupyterLab.")] = True,
     fresh: Annotated[
         str | None,
@@ -27,6 +29,7 @@ def start(
     """Copy the lessons into a folder of your own, and open the one that you are on. Your work is never overwritten."""
     from harness.course.publish import workspace
 
+    folder = folder or workspace.usual_folder()
     i18n.use_language(language or os.environ.get(i18n.VARIABLE) or workspace.language_of(folder))
     notes, notebook = workspace.prepare(folder, fresh=fresh, solutions=solutions, language=i18n.language())
     terminal.say("\n".join([*notes, _("Your lesson is {file}.").format(file=notebook)]))

@@ -4,9 +4,12 @@ import difflib
 import functools
 import inspect
 import os
+import sys
 from collections import Counter
 from collections.abc import Callable, Collection
 from typing import Any, ParamSpec, TypeVar
+
+from msgspec.structs import replace
 
 from harness.course import syllabus
 from harness.course.judge.verdict import STRICT, Verdict
@@ -61,6 +64,9 @@ def check(exercise_id: str, answer: Any) -> Verdict:
     """Try an answer on recorded and generated inputs. The verdict shows itself, and has `.passed`."""
     _require_exercise(exercise_id)
     verdict = judge(exercise_id, answer)
+    if verdict.passed and "ipykernel" in sys.modules and vars(sys.modules["__main__"]).get(exercise_id) is not answer:
+        advice = _("Marks go by the name, so `{exercise}` must be this answer.").format(exercise=exercise_id)
+        verdict = replace(verdict, advice=advice)
     strict = os.environ.get(STRICT)
     must_pass = strict == "all" or (strict == "core" and exercise_id in syllabus.LESSON_OF[exercise_id].core_ids)
     if must_pass and not verdict.passed and exercise_id not in _raised_for:

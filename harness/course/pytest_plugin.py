@@ -22,10 +22,11 @@ from nbval.plugin import IPyNbCell, IPyNbFile
 
 from harness.course.cells import CHECK_CALL
 from harness.course.judge.verdict import STRICT
+from harness.course.marks.hand_ins import OURS
 from harness.course.marks.marking import TIMEOUT, Copy, Marks, best_copies, mark_all
 from harness.course.marks.notebooks import is_scrap, lesson_of, open_notebook
 from harness.course.syllabus import LESSON_OF
-from harness.i18n import _
+from harness.i18n import _, speaking
 
 NBVALS_OWN_TIMEOUT = 2000
 # Drawings and highlighting vary with the version of a library. Alt text and the plain source are still compared.
@@ -41,18 +42,24 @@ class ExerciseItem(pytest.Item):
 class Solved(ExerciseItem):
     def runtest(self) -> None:
         lesson = LESSON_OF.get(self.name)
-        beside = [path for path in self.config.stash[COPIES] if path.parent == self.path.parent]
         own = self._marks(self.path)
-        if own.lesson and lesson:
-            copies = [self._marks(path) for path in beside if self._could_answer(path)]
-            best = best_copies(copies)[lesson]
-            speaker = best if best.lesson == lesson else next(marks for marks in copies if marks.lesson == lesson)
-            if speaker is not own:
+        with speaking(own.language):
+            if not (own.lesson and lesson):
+                pytest.fail("\n".join(map(str, own.problems)), pytrace=False)
+            best = best_copies([self._marks(path) for path in self._same_learners() if self._could_answer(path)])[
+                lesson
+            ]
+            is_tested = any((item.path, item.name) == (best.copy.path, self.name) for item in self.session.items)
+            if best is not own and is_tested:
                 pytest.skip(_("a better copy of this lesson counts: {file}").format(file=best.copy.name))
-            if best.verdict(self.name).passed:
-                return
-            pytest.fail("\n\n".join([repr(best.verdict(self.name)), *map(str, best.problems)]), pytrace=False)
-        pytest.fail("\n".join(map(str, own.problems)), pytrace=False)
+            if not best.verdict(self.name).passed:
+                pytest.fail("\n\n".join([repr(best.verdict(self.name)), *map(str, best.problems)]), pytrace=False)
+
+    def _same_learners(self) -> list[Path]:
+        """The lessons in and under the outermost folder that holds some and this one. Solutions keep apart."""
+        copies = [path for path in self.config.stash[COPIES] if OURS & {*path.parts} == OURS & {*self.path.parts}]
+        top = next(folder for folder in reversed(self.path.parents) if any(it.parent == folder for it in copies))
+        return [path for path in copies if path.is_relative_to(top)]
 
     def _could_answer(self, path: Path) -> bool:
         lesson = LESSON_OF[self.name]

@@ -20,7 +20,8 @@ SLIPS = {
 def cells():
     source = read_source(LESSON)
     answer = source.answers["count_by_type"]
-    notebook = bare(answer.solution, source.learner.cells[answer.cell + 1].source, "no_such_name", *SLIPS)
+    alias = 'check("count_by_type", lambda events: count_by_type(events))'
+    notebook = bare(answer.solution, source.learner.cells[answer.cell + 1].source, "no_such_name", *SLIPS, alias)
     for cell in notebook.cells:
         cell.metadata["tags"] = ["raises-exception"]
     return execute(notebook, strict=False).cells
@@ -31,9 +32,13 @@ def test_an_exercise_and_its_check_are_enough(cells):
 
 
 def test_a_slip_gets_one_sentence(cells):
-    for cell in cells[3:]:
+    for cell in cells[3:-1]:
         (sentence,) = cell.outputs[-1].traceback
         assert SLIPS[cell.source] in sentence
+
+
+def test_a_right_answer_under_another_name_is_told_that_marks_go_by_the_name(cells):
+    assert ["Marks go by the name" in cells[at].outputs[0].data["text/plain"] for at in (1, -1)] == [False, True]
 
 
 def test_any_other_error_keeps_its_traceback(cells):

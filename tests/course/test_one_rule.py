@@ -8,7 +8,7 @@ import xml.etree.ElementTree as ET
 
 import pytest
 
-from harness.course.publish.workspace import SETTINGS
+from harness.course.publish.workspace import SETTINGS, prepare
 from tests.course.hand_ins import LESSON, bare, save, solution_of, table
 from tests.logs import harness
 
@@ -19,7 +19,9 @@ USES_NAMES = (
     "from collections import Counter\ndef count_by_type(events):\n    return dict(Counter(e.type for e in events))"
 )
 LESSON_1 = bare("def assert_version(version): ...", RIGHT, DERIVE)
-LESSON_1.metadata["harness"] = {"lesson": "01_persistence"}
+PART_OF_LESSON_1 = bare("def assert_version(version): ...", RIGHT)
+LESSON_1.metadata["harness"] = PART_OF_LESSON_1.metadata["harness"] = {"lesson": "01_persistence"}
+BY_HELPER = "def count_by_type(events):\n    return tally(events)"
 # By learner: whether `count_by_type` is solved, and their files.
 AWKWARD = {
     "redefined_wrongly": (False, {LESSON: bare(RIGHT, CHECK, WRONG, DERIVE)}),
@@ -28,6 +30,13 @@ AWKWARD = {
         True,
         {LESSON: bare(USES_NAMES, "count_by_type = {}", "for count_by_type in [len]: Counter = dict = 3", DERIVE)},
     ),
+    "helper_reused": (
+        True,
+        {LESSON: bare(RIGHT.replace("count_by_type", "tally"), BY_HELPER, "def tally(events): ...", DERIVE)},
+    ),
+    "helper_mended": (True, {LESSON: bare("tally = len", BY_HELPER, RIGHT.replace("count_by_type", "tally"), DERIVE)}),
+    "subfolders": (True, {LESSON: bare(WRONG), "done/mine": bare(RIGHT, DERIVE), "old/first": bare(WRONG)}),
+    "pasted_in_part": (True, {LESSON: bare(DERIVE), "01_persistence": PART_OF_LESSON_1}),
     "stray_lines": (True, {LESSON: bare("import no_such_module", f"input()\n{RIGHT}", f"{DERIVE}\nexit()")}),
     "stray_files": (True, {LESSON: bare("from helper import *", DERIVE), "helper.py": RIGHT, "hypothesis.py": "1 / 0"}),
     "two_copies": (True, {LESSON: bare(WRONG, DERIVE), "copy": bare(RIGHT, DERIVE), "scratch": bare("verdict = 1")}),
@@ -66,3 +75,12 @@ def test_all_three_agree(tmp_path):
     ran = [case for case in ET.parse(room / "results.xml").iter("testcase") if case.find("skipped") is None]
     results = [(case.get("classname").split(".")[0], case.find("failure") is None) for case in ran]
     assert sorted(results) == sorted(expected.items())
+
+
+@pytest.mark.slow
+def test_leaving_out_the_best_copy_does_not_turn_pytest_green(tmp_path):
+    prepare(tmp_path, language="zh")
+    save(bare(RIGHT), tmp_path / "mine.ipynb")
+    command = [sys.executable, "-X", "utf8", "-m", "pytest", "-k", "00_session"]
+    said = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", check=False).stdout
+    assert "1 failed, 1 passed" in said and "Stuck?" not in said

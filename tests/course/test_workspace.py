@@ -1,12 +1,14 @@
+import json
 import os
 
 import nbformat
 import pytest
 
 from harness.course.files import NOTEBOOKS
-from harness.course.publish.workspace import prepare
+from harness.course.publish.workspace import language_of, prepare
 from harness.course.syllabus import LESSONS
 from tests.course.hand_ins import LESSON, notebook_with, save, solution_of
+from tests.logs import harness
 
 
 def contents(folder):
@@ -73,3 +75,16 @@ def test_it_opens_the_lesson_that_the_learner_is_on(tmp_path):
     assert opens_after(begun, "03_logged_state", 30) == "03_logged_state"
     solved.cells[-1] = nbformat.v4.new_code_cell(outputs=[nbformat.v4.new_output("stream", text="✗ count_by_type: no")])
     assert opens_after(solved, LESSON, 40) == LESSON
+
+
+def test_starting_inside_the_course_folder_makes_no_second_one(tmp_path):
+    prepare(tmp_path)
+    assert "9 of yours kept" in harness("start", "--no-launch", cwd=tmp_path).stdout
+    assert not (tmp_path / "my-course").exists()
+
+
+def test_a_translation_is_known_without_its_metadata(tmp_path):
+    notes, first = prepare(tmp_path, language="zh")
+    first.write_text(json.dumps(json.loads(first.read_bytes()) | {"metadata": {}}), encoding="utf-8")
+    assert language_of(tmp_path) == "zh" and len(prepare(tmp_path, language="zh")[0]) == len(notes)
+    assert "a new folder" in prepare(tmp_path)[0][-1]

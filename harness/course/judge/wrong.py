@@ -105,7 +105,7 @@ def _usual_cause(error: BaseException) -> str:
         return _("That key is not always there. See whether this input has it, and where.")
     if isinstance(error, NameError) and not isinstance(error, UnboundLocalError):
         return _(
-            "If `{name}` is spelled right, a cell above defines it and has not run in this kernel: "
+            "Is `{name}` spelled right, and imported? If a cell above defines it, that has not run in this kernel: "
             "choose Run > Run All Above Selected Cell, then run this cell again."
         ).format(name=error.name)
     return _("Work out by hand what that line is given, and what it does with it.")

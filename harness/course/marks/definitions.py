@@ -1,7 +1,7 @@
 """The rule for which answer counts. This module runs inside the kernel that marks a notebook.
 
 The last definition counts. A later cell that reuses the name for a mere value, such as a result or a loop
-variable, does not replace it; nor does one that reuses a name which the answer relies on.
+variable, does not replace it; nor does one that reuses a name which the answer relies on, such as a helper's.
 """
 
 import ast
@@ -21,7 +21,7 @@ from harness.course.verdicts import judge, run_answer_cell
 from harness.i18n import use_language
 
 DEFINING = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
-ASSIGNING = (ast.Assign, ast.AnnAssign)
+ASSIGNING = (ast.Assign, ast.AnnAssign, ast.Try)
 shell: Any = get_ipython()
 answers: dict[str, Any] = {}
 surroundings: dict[str, dict[str, Any]] = {}  # by exercise: the notebook's names when its answer was defined
@@ -85,16 +85,21 @@ def mark(exercise_id: str, output: str) -> None:
     try:
         names.update(answers)
         verdict = judge(exercise_id, answers[exercise_id])
-        if verdict.status in ("wrong", "raised"):
-            _undo_reuse(names, surroundings[exercise_id])
-            verdict = judge(exercise_id, answers[exercise_id]) or verdict
+        for helpers_too in (False, True):  # A helper that was defined again may have been mended, so it goes last.
+            if verdict.status in ("wrong", "raised") and (undone := _reused(surroundings[exercise_id], helpers_too)):
+                names.update(undone)
+                verdict = judge(exercise_id, answers[exercise_id]) or verdict
     finally:
         names.update(at_the_end)
     Path(output).write_bytes(msgspec.json.encode(verdict))
 
 
-def _undo_reuse(names: dict[str, Any], earlier: dict[str, Any]) -> None:
-    """Give back its earlier meaning to each name that now holds a mere value, as after `sorted = […]`."""
-    for name, value in (vars(builtins) | earlier).items():
-        if not name.startswith("__") and not callable(names.get(name)) and (name in names or name in earlier):
-            names[name] = value
+def _reused(earlier: dict[str, Any], helpers_too: bool) -> dict[str, Any]:
+    """The earlier meaning of each name that has been given another, as by `sorted = […]`."""
+    now = vars(builtins) | shell.user_ns
+    return {
+        name: value
+        for name, value in (vars(builtins) | earlier).items()
+        if not name.startswith("__") and now.get(name) is not value
+        if not callable(now.get(name)) or (helpers_too and name not in answers)
+    }

@@ -70,7 +70,7 @@ class Marks:
 
 
 def best_copies(all_marks: Sequence[Marks]) -> dict[Lesson, Marks]:
-    """Of one learner's copies of a lesson, the best counts. So may right answers that were pasted into another."""
+    """Of one learner's copies of a lesson, the best counts. It is given any right answer pasted into another."""
     copies: dict[Lesson, list[Marks]] = {}
     for marks in all_marks:
         pasted = {LESSON_OF[verdict.exercise] for verdict in marks.verdicts.values() if verdict.passed}
@@ -78,6 +78,13 @@ def best_copies(all_marks: Sequence[Marks]) -> dict[Lesson, Marks]:
             copies.setdefault(lesson, []).append(marks)
 
     def best(lesson: Lesson) -> Marks:
+        elsewhere = (
+            marks.verdict(it) for marks in copies[lesson] if marks.lesson != lesson for it in lesson.exercise_ids
+        )
+        pasted = {verdict.exercise: verdict for verdict in elsewhere if verdict.passed}
+        for marks in copies[lesson]:
+            marks.verdicts |= pasted
+
         def merit(marks: Marks) -> tuple[int, ...]:
             tried = sum(marks.verdict(it).status != "not started" for it in lesson.exercise_ids)
             return marks.solved(lesson.core_ids), marks.solved(lesson.stretch_ids), marks.lesson == lesson, tried

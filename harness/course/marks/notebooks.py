@@ -27,7 +27,9 @@ class Saved:
 
     @property
     def language(self) -> str:
-        return str(self.metadata["language"]) if self.metadata.get("language") in languages() else ENGLISH
+        """By its metadata or, since some editors strip that, by the call in a translation's first cell."""
+        named = [self.metadata.get("language"), *re.findall(r'^use_language\("(\w+)"\)', "\n".join(self.code), re.M)]
+        return next((str(language) for language in named if language in languages()), ENGLISH)
 
     @property
     def answered(self) -> list[str]:

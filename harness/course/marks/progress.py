@@ -1,9 +1,11 @@
 """`harness check`: where a learner stands, and what to do next."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from harness.course.marks.archives import is_litter
+from harness.course.marks.hand_ins import OURS
 from harness.course.marks.marking import Copy, Marks, best_copies
 from harness.course.marks.notebooks import is_notebook, is_scrap
 from harness.course.show.columns import columns
@@ -28,7 +30,16 @@ def find_notebooks(paths: Sequence[Path]) -> list[Copy]:
 
 
 def _lessons_in(folder: Path) -> list[Path]:
-    return [path for path in sorted(folder.glob("*")) if is_notebook(path, path.name) and not is_scrap(path)]
+    """If it holds any, those in its subfolders too, as for `grade`."""
+
+    def lessons(paths: Iterable[Path]) -> list[Path]:
+        return [path for path in sorted(paths) if is_notebook(path, path.name) and not is_scrap(path)]
+
+    def is_theirs(path: Path) -> bool:
+        return not any(is_litter(part) or part in OURS for part in path.relative_to(folder).parts)
+
+    at_the_top = lessons(folder.glob("*"))
+    return at_the_top and at_the_top + lessons(filter(is_theirs, folder.glob("*/**/*.ipynb")))
 
 
 def core_is_solved(all_marks: Sequence[Marks]) -> bool:

@@ -48,6 +48,8 @@ def prepare(
             )
     sentence = _("{folder}: {added} lessons added, {kept} of yours kept.")
     notes.insert(0, sentence.format(folder=folder, added=added, kept=len(LESSONS) - added))
+    if language_of(folder) != language:
+        notes.append(_("For the whole course in this language, start it in a new folder."))
     if solutions:
         for name in LESSONS:
             executed = NOTEBOOKS / "solutions" / f"{name}.ipynb"
@@ -56,9 +58,17 @@ def prepare(
         notes.append(_("The solved lessons are in {folder}.").format(folder=folder / "solutions"))
     if wanted:
         copy = _copy(as_saved(read_source(wanted.name, language).learner), folder / "fresh" / f"{wanted.name}.ipynb")
-        notes.append(_("A clean copy is at {file}. To have it checked, move it up beside yours.").format(file=copy))
+        notes.append(
+            _("A clean copy is at {file}. To have it checked, rename it and move it up beside yours.").format(file=copy)
+        )
         return notes, copy
     return notes, current_lesson(folder)
+
+
+def usual_folder() -> Path:
+    """my-course, unless we are inside a course folder already."""
+    is_inside = all(Path(name).exists() for name in (*SETTINGS, f"{next(iter(LESSONS))}.ipynb"))
+    return Path() if is_inside and not Path("my-course").exists() else Path("my-course")
 
 
 def language_of(folder: Path) -> str:
@@ -123,8 +133,8 @@ def _compare(theirs: Path, lesson: Lesson, language: str) -> str | None:
         return str(refusal)
     if saved.language != language:
         return _("it is in another language")
-    is_current = saved.metadata.get("edition") == read_source(lesson.name, language).learner.metadata.harness.edition
-    return None if is_current else _("there is a newer edition")
+    current = read_source(lesson.name, language).learner.metadata.harness.edition
+    return None if saved.metadata.get("edition", current) == current else _("there is a newer edition")
 
 
 def _copy(data: bytes, wanted: Path) -> Path:
